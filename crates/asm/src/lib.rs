@@ -1,0 +1,1 @@
+//! The AMD GPU assembly language: assembler and disassembler.

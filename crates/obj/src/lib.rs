@@ -1,0 +1,1 @@
+//! AMD GPU objects, code objects, linking and offload bundles.

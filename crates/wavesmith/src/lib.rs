@@ -1,0 +1,1 @@
+//! A fast, self-contained toolchain for AMD GPU kernels.
