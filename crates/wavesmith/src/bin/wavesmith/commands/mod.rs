@@ -1,0 +1,53 @@
+//! wavesmith's own commands. Each is a module with its `Arguments` and a `run`.
+
+mod completions;
+mod links;
+mod man;
+mod targets;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use crate::failure::{Failure, Outcome, print_to_stderr};
+use crate::{drop_ins, files, response_files, target_flags};
+
+/// A fast, self-contained toolchain for AMD GPU kernels
+#[derive(Parser)]
+#[command(name = "wavesmith", version, args_override_self = true)]
+#[command(after_help = drop_ins::help())]
+enum Command {
+    /// List the GPUs that code can be built for
+    Targets(targets::Arguments),
+    /// Lay out a folder of links that stand in for clang and LLVM's tools
+    Links(links::Arguments),
+    /// Print a completion script for a shell
+    Completions(completions::Arguments),
+    /// Print the manual page
+    Man(man::Arguments),
+}
+
+impl Command {
+    fn run(self) -> Outcome {
+        match self {
+            Command::Targets(arguments) => targets::run(arguments),
+            Command::Links(arguments) => links::run(arguments),
+            Command::Completions(arguments) => completions::run(arguments),
+            Command::Man(arguments) => man::run(arguments),
+        }
+    }
+}
+
+/// Runs the command that `arguments`, the program's name first, ask for.
+pub fn run(arguments: &[OsString]) -> Outcome {
+    let mut arguments = response_files::expand(arguments)?;
+    target_flags::respell(&mut arguments);
+    match Command::try_parse_from(arguments) {
+        Ok(command) => command.run(),
+        Err(help) if !help.use_stderr() => files::print(help.to_string()),
+        Err(mistake) => {
+            print_to_stderr(mistake);
+            Err(Failure::silent(2))
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The `wavesmith` program: its own commands, and drop-ins for other programs.
+
+mod commands;
+mod drop_ins;
+mod failure;
+mod files;
+mod response_files;
+mod target_flags;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let outcome = match drop_ins::choose(&arguments) {
+        Some((drop_in, invocation)) => (drop_in.run)(&invocation),
+        None => commands::run(&arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
