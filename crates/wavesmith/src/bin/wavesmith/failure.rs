@@ -1,16 +1,20 @@
 //! How a command fails, and the exit status that follows.
 
+use std::any::Any;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+
+use wavesmith_base::{Diagnostic, Diagnostics};
 
 /// What every command returns.
 pub type Outcome<T = ()> = Result<T, Failure>;
 
-/// Why a command stopped. `?` turns any error into one with status 1.
+/// Why a command stopped. `?` turns any error, diagnostics included, into one with status 1.
 #[derive(Debug)]
 pub struct Failure {
-    message: Option<String>,
+    /// All that is left to print.
+    text: String,
     status: u8,
 }
 
@@ -18,7 +22,7 @@ impl Failure {
     /// Bad input: status 1. Drop-ins use it for bad flags too, as their originals do.
     pub fn input(message: impl Display) -> Self {
         Failure {
-            message: Some(message.to_string()),
+            text: format!("wavesmith: error: {message}\n"),
             status: 1,
         }
     }
@@ -34,24 +38,45 @@ impl Failure {
     /// Ends with `status` and no message, because all has been said.
     pub fn silent(status: u8) -> Self {
         Failure {
-            message: None,
+            text: String::new(),
             status,
         }
     }
 
     /// Prints the message and gives the exit status.
     pub fn report(self) -> ExitCode {
-        if let Some(message) = self.message {
-            print_to_stderr(format_args!("wavesmith: error: {message}\n"));
-        }
+        print_to_stderr(self.text);
         ExitCode::from(self.status)
     }
 }
 
-impl<E: std::error::Error> From<E> for Failure {
+impl<E: std::error::Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
-        Failure::input(error)
+        // Diagnostics name their own place and severity.
+        let any: &dyn Any = &error;
+        let text = match (any.downcast_ref(), any.downcast_ref::<Diagnostics>()) {
+            (Some(diagnostic), _) => render(std::slice::from_ref(diagnostic)),
+            (_, Some(diagnostics)) => render(diagnostics),
+            _ => return Failure::input(error),
+        };
+        Failure { text, status: 1 }
     }
+}
+
+/// Prints diagnostics that do not end the command, such as warnings.
+pub fn print_diagnostics(diagnostics: &[Diagnostic]) {
+    if !diagnostics.is_empty() {
+        print_to_stderr(render(diagnostics));
+    }
+}
+
+fn render(diagnostics: &[Diagnostic]) -> String {
+    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let rendered = diagnostics.iter().map(|diagnostic| match colour {
+        true => format!("{diagnostic:#}\n"),
+        false => format!("{diagnostic}\n"),
+    });
+    rendered.collect()
 }
 
 /// Prints a warning that belongs to no source line.

@@ -1,7 +1,9 @@
 //! Inputs and outputs. The path `-` is standard input or output, and errors name the file.
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::Path;
+
+use wavesmith_base::{InputFile, Limits, OutputFile};
 
 use crate::failure::{Failure, Outcome};
 
@@ -18,33 +20,40 @@ pub fn input_name(path: &Path) -> String {
     }
 }
 
-/// The whole of an input.
-pub fn read(path: &Path) -> Outcome<Vec<u8>> {
-    let contents = if is_standard_stream(path) {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    } else {
-        std::fs::read(path)
-    };
-    contents.map_err(|cause| Failure::input(format!("cannot read {}: {cause}", input_name(path))))
+/// The whole of an input, within the default limits.
+pub fn read(path: &Path) -> Outcome<InputFile> {
+    Ok(InputFile::read(path, &Limits::default())?)
 }
 
 /// Replaces the file at `path` in one step: whatever happens, it is the old one or the new one.
 pub fn write(path: &Path, bytes: &[u8]) -> Outcome {
-    if is_standard_stream(path) {
-        return print(bytes);
-    }
-    std::fs::write(path, bytes)
-        .map_err(|cause| Failure::input(format!("cannot write {}: {cause}", path.display())))
+    wavesmith_base::write_output(path, bytes).map_err(|cause| write_failure(path, cause))
+}
+
+/// Like [`write`] for a code object, which linkers mark as executable. `fill` writes its bytes.
+pub fn write_executable(
+    path: &Path,
+    fill: impl FnOnce(&mut OutputFile) -> io::Result<()>,
+) -> Outcome {
+    let written = OutputFile::create_executable(path).and_then(|mut file| {
+        fill(&mut file)?;
+        file.commit()
+    });
+    written.map_err(|cause| write_failure(path, cause))
 }
 
 /// Writes to standard output. Use it for `println!`, which panics at a closed pipe.
 pub fn print(text: impl AsRef<[u8]>) -> Outcome {
-    let mut out = io::stdout().lock();
-    let written = out.write_all(text.as_ref()).and_then(|()| out.flush());
-    written.map_err(|cause| match cause.kind() {
+    write(Path::new("-"), text.as_ref())
+}
+
+fn write_failure(path: &Path, cause: io::Error) -> Failure {
+    if cause.kind() == io::ErrorKind::BrokenPipe {
         // The reader has had enough, as `head` does: stop, but do not complain.
-        io::ErrorKind::BrokenPipe => Failure::silent(1),
-        _ => Failure::input(format!("cannot write to standard output: {cause}")),
-    })
+        return Failure::silent(1);
+    }
+    match is_standard_stream(path) {
+        true => Failure::input(format!("cannot write to standard output: {cause}")),
+        false => Failure::input(format!("cannot write {}: {cause}", path.display())),
+    }
 }

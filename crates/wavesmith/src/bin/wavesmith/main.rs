@@ -4,6 +4,7 @@ mod commands;
 mod drop_ins;
 mod failure;
 mod files;
+mod limit_flags;
 mod response_files;
 mod target_flags;
 
