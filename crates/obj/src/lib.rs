@@ -1,1 +1,3 @@
 //! AMD GPU objects, code objects, linking and offload bundles.
+
+pub mod elf;
