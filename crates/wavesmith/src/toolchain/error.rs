@@ -30,7 +30,8 @@ impl Error {
 
 impl Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let command = self.command.join(" ");
+        let words = self.command.iter().map(String::as_str);
+        let command = shlex::try_join(words).unwrap_or_else(|_| self.command.join(" "));
         write!(out, "`{command}` failed:\n{}", self.output.trim_end())
     }
 }

@@ -1,8 +1,18 @@
 //! The components of a kernel library's build, which work on files.
 
+mod compiler;
+mod devices;
 mod error;
+mod hip_runtime;
+mod program;
+mod rocm;
 
+pub use compiler::Compiler;
+pub use devices::{Device, devices, devices_in};
 pub use error::Error;
+pub use hip_runtime::HipRuntime;
+pub use program::InstalledProgram;
+pub use rocm::{hip_version, rocm_root};
 
 use std::fmt;
 

@@ -4,7 +4,10 @@ use std::ffi::OsString;
 
 use wavesmith_isa::{Target, WaveSize};
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, warn};
+
+/// The `-mcpu` that stands for this machine's GPU.
+pub const NATIVE: &str = "native";
 
 /// Flatten this into a command's arguments. clang's spellings, with one dash, work too.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -43,7 +46,11 @@ impl TargetFlags {
         let Some(id) = &self.mcpu else {
             return Ok(None);
         };
-        self.apply_to(id.parse().map_err(Failure::usage)?).map(Some)
+        let target = match id.as_str() {
+            NATIVE => native_target()?,
+            _ => id.parse().map_err(Failure::usage)?,
+        };
+        self.apply_to(target).map(Some)
     }
 
     /// The target for assembly text: by the flags, or else by its `.amdgcn_target` line.
@@ -75,6 +82,21 @@ impl TargetFlags {
         }
         target.map_err(Failure::usage)
     }
+}
+
+/// The target for the first GPU of this machine.
+pub fn native_target() -> Outcome<Target> {
+    let devices = wavesmith::toolchain::devices()?;
+    let first = devices.first().ok_or_else(|| {
+        Failure::input("-mcpu=native finds no AMD GPU; name one, as in -mcpu=gfx942")
+    })?;
+    if devices.iter().any(|other| other.id != first.id) {
+        warn(format!(
+            "the GPUs differ; -mcpu=native takes the first, {}",
+            first.id
+        ));
+    }
+    Ok(first.target()?)
 }
 
 /// Gives clang's `-mcpu=gfx942` and its like the second dash that our parser needs.

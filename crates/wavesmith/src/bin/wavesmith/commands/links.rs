@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::symlink as link;
 use std::path::{Path, PathBuf};
 
-use crate::drop_ins::{self, DROP_INS};
+use crate::drop_ins::DROP_INS;
 use crate::failure::{Failure, Outcome};
 use crate::files;
 
@@ -18,14 +18,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
-    let program = std::env::current_exe()?;
+    let program = std::env::current_exe()?.canonicalize()?;
     let folder = &arguments.folder;
     let cannot_make = |path: &Path, cause: io::Error| {
         Failure::input(format!("cannot make {}: {cause}", path.display()))
     };
     let names = DROP_INS.iter().flat_map(|drop_in| drop_in.program_names);
     let paths = names.map(|name| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)));
-    let missing: Vec<_> = paths.filter(|path| !drop_ins::is_ours(path)).collect();
+    let is_ours = |path: &Path| path.canonicalize().is_ok_and(|file| file == program);
+    let missing: Vec<_> = paths.filter(|path| !is_ours(path)).collect();
     // Look before making any, so that a real toolchain's folder is never left half ours.
     if let Some(taken) = missing.iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(cannot_make(taken, ErrorKind::AlreadyExists.into()));

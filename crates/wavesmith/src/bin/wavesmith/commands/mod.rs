@@ -1,6 +1,7 @@
 //! wavesmith's own commands. Each is a module with its `Arguments` and a `run`.
 
 mod completions;
+mod devices;
 mod links;
 mod man;
 mod targets;
@@ -19,6 +20,8 @@ use crate::{drop_ins, files, response_files, target_flags};
 enum Command {
     /// List the GPUs that code can be built for
     Targets(targets::Arguments),
+    /// List the GPUs of this machine
+    Devices(devices::Arguments),
     /// Lay out a folder of links that stand in for clang and LLVM's tools
     Links(links::Arguments),
     /// Print a completion script for a shell
@@ -31,6 +34,7 @@ impl Command {
     fn run(self) -> Outcome {
         match self {
             Command::Targets(arguments) => targets::run(arguments),
+            Command::Devices(arguments) => devices::run(arguments),
             Command::Links(arguments) => links::run(arguments),
             Command::Completions(arguments) => completions::run(arguments),
             Command::Man(arguments) => man::run(arguments),

@@ -3,10 +3,14 @@
 //! One is chosen by the name that wavesmith is called by, or by the first argument. They read
 //! their flags themselves: the grammars are not ours, and a build starts them thousands of times.
 
+mod amdgpu_arch;
+mod hipconfig;
+
 use std::ffi::OsString;
 use std::path::Path;
+use std::process::Command;
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::response_files;
 
 /// One program that wavesmith can stand in for.
@@ -19,7 +23,20 @@ pub struct DropIn {
     pub run: fn(&Invocation<'_>) -> Outcome,
 }
 
-pub const DROP_INS: &[DropIn] = &[];
+pub const DROP_INS: &[DropIn] = &[
+    DropIn {
+        name: "hipconfig",
+        program_names: &["hipconfig"],
+        summary: "Print the version of ROCm",
+        run: hipconfig::run,
+    },
+    DropIn {
+        name: "amdgpu-arch",
+        program_names: &["amdgpu-arch"],
+        summary: "Print the GPUs of this machine",
+        run: amdgpu_arch::run,
+    },
+];
 
 /// How a drop-in was called.
 pub struct Invocation<'a> {
@@ -60,10 +77,24 @@ fn named(file_name: &str) -> Option<&'static DropIn> {
     DROP_INS.iter().find(chosen)
 }
 
-/// Whether the file at `path` is this very program.
-pub fn is_ours(path: &Path) -> bool {
-    let program = std::env::current_exe().and_then(std::fs::canonicalize);
-    program.is_ok_and(|program| path.canonicalize().is_ok_and(|file| file == program))
+/// The first line of `--version`: scripts take the number after the word "version".
+fn version_line(product: &str) -> String {
+    let (llvm, ours) = (wavesmith::LLVM_VERSION, wavesmith::VERSION);
+    format!("{product} version {llvm} (wavesmith {ours})\n")
+}
+
+/// Leaves the job to another program, whose output and exit status become ours.
+pub fn hand_over(mut command: Command, arguments: &[OsString]) -> Outcome {
+    command.args(arguments);
+    #[cfg(unix)]
+    let cause = std::os::unix::process::CommandExt::exec(&mut command);
+    #[cfg(not(unix))]
+    let cause = match command.status() {
+        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+        Err(cause) => cause,
+    };
+    let program = command.get_program().display();
+    Err(Failure::input(format!("cannot run {program}: {cause}")))
 }
 
 /// The list of drop-ins for `--help`.
