@@ -1,9 +1,11 @@
 //! How the ELF header states a target: the ABI version and `e_flags`.
 
+use std::fmt;
+
 use wavesmith_isa::target::Setting;
 use wavesmith_isa::{Capability, Gpu, Target};
 
-pub(crate) const OS_ABI_HSA: u8 = 64;
+const OS_ABI_HSA: u8 = 64;
 
 const XNACK_SHIFT: u32 = 8;
 const SRAMECC_SHIFT: u32 = 10;
@@ -21,7 +23,7 @@ const SETTINGS: [Setting; 4] = [
 const FIRST_CODE_OBJECT_VERSION: u8 = 2;
 
 /// The fields of the ELF header that say what the code is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Identity {
     pub os_abi: u8,
     pub abi_version: u8,
@@ -59,15 +61,34 @@ impl Identity {
         self.abi_version.saturating_add(FIRST_CODE_OBJECT_VERSION)
     }
 
+    /// What suits the code of both, if anything does: a setting of "any" gives way to the other.
+    pub fn combine(self, other: Identity) -> Option<Identity> {
+        let (mut ours, mut theirs) = (self.flags, other.flags);
+        for shift in [XNACK_SHIFT, SRAMECC_SHIFT]
+            .into_iter()
+            .filter(|_| self.code_object_version() >= 4)
+        {
+            let mask = 3 << shift;
+            match (setting(ours, shift), setting(theirs, shift)) {
+                (Setting::Any, _) => ours = ours & !mask | theirs & mask,
+                (Setting::On | Setting::Off, Setting::Any) => theirs = theirs & !mask | ours & mask,
+                _ => {}
+            }
+        }
+        (ours == theirs && self.abi_version == other.abi_version).then_some(Identity {
+            flags: ours,
+            ..self
+        })
+    }
+
     /// The target, if the GPU is a known one.
     pub fn target(self) -> Option<Target> {
         let gpu = Gpu::from_elf_machine(self.machine())?;
         let mut target = Target::new(gpu);
         target.code_object_version = self.code_object_version();
         if target.code_object_version >= 4 {
-            let setting = |shift: u32| SETTINGS[(self.flags >> shift & 3) as usize];
-            target.xnack = setting(XNACK_SHIFT);
-            target.sramecc = setting(SRAMECC_SHIFT);
+            target.xnack = setting(self.flags, XNACK_SHIFT);
+            target.sramecc = setting(self.flags, SRAMECC_SHIFT);
         } else {
             // Older code objects have one bit for each, which cannot say "any".
             let setting =
@@ -80,5 +101,19 @@ impl Identity {
             target.sramecc = setting(Capability::Sramecc, XNACK_SHIFT + 1);
         }
         Some(target)
+    }
+}
+
+fn setting(flags: u32, shift: u32) -> Setting {
+    SETTINGS[(flags >> shift & 3) as usize]
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.target() {
+            Some(target) => write!(out, "{target}")?,
+            None => write!(out, "the ELF flags {:#x}", self.flags)?,
+        }
+        write!(out, " (code object version {})", self.code_object_version())
     }
 }

@@ -237,26 +237,13 @@ impl<'a> File<'a> {
             .sections_of_kind(SectionKind::RELA)
             .filter(|table| wanted(table))
         {
-            relocations.extend(self.relocation_table(table)?.iter());
+            let symbols = self.sections.get(table.link as usize);
+            let symbol_count = symbols.map_or(0, |symbols| {
+                symbols.data.len() / size_of::<elf::Sym64<LE>>()
+            });
+            relocations.extend(table.relocation_table(symbol_count)?.iter());
         }
         Ok(relocations)
-    }
-
-    /// The records of a `RELA` section, each checked to name a symbol that exists.
-    pub(crate) fn relocation_table(&self, table: &FileSection<'a>) -> Result<RelocationTable<'a>> {
-        let symbols = self.sections.get(table.link as usize);
-        let symbol_count = symbols.map_or(0, |symbols| {
-            symbols.data.len() / size_of::<elf::Sym64<LE>>()
-        });
-        let relocations = RelocationTable(table.records()?);
-        match relocations
-            .iter()
-            .filter_map(|relocation| relocation.symbol)
-            .find(|id| id.index() >= symbol_count)
-        {
-            Some(id) => Err(table.error(format_args!("symbol {} does not exist", id.0))),
-            None => Ok(relocations),
-        }
     }
 
     /// The records of all note sections. A code object has a metadata note for each of its objects.
@@ -329,6 +316,18 @@ impl<'a> FileSection<'a> {
         let size = size_of::<T>();
         pod::slice_from_all_bytes(self.data)
             .map_err(|()| self.error(format_args!("its size is not a multiple of {size}")))
+    }
+
+    /// The records of a `RELA` section, each checked to name a symbol that exists.
+    pub(crate) fn relocation_table(&self, symbol_count: usize) -> Result<RelocationTable<'a>> {
+        let relocations = RelocationTable(self.records()?);
+        let mut symbols = relocations
+            .iter()
+            .filter_map(|relocation| relocation.symbol);
+        match symbols.find(|id| id.index() >= symbol_count) {
+            Some(id) => Err(self.error(format_args!("symbol {} does not exist", id.0))),
+            None => Ok(relocations),
+        }
     }
 
     pub(crate) fn error(&self, problem: impl fmt::Display) -> ReadError {

@@ -148,6 +148,32 @@ impl SectionHeader {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ProgramHeader {
+    pub kind: u32,
+    pub flags: u32,
+    pub offset: u64,
+    pub address: u64,
+    pub file_size: u64,
+    pub memory_size: u64,
+    pub alignment: u64,
+}
+
+impl ProgramHeader {
+    pub fn encode(&self) -> [u8; PROGRAM_HEADER_SIZE as usize] {
+        encode(elf::ProgramHeader64 {
+            p_type: U32::new(LE, self.kind),
+            p_flags: U32::new(LE, self.flags),
+            p_offset: U64::new(LE, self.offset),
+            p_vaddr: U64::new(LE, self.address),
+            p_paddr: U64::new(LE, self.address),
+            p_filesz: U64::new(LE, self.file_size),
+            p_memsz: U64::new(LE, self.memory_size),
+            p_align: U64::new(LE, self.alignment),
+        })
+    }
+}
+
 /// The record of a symbol whose section is given by its index in the file.
 #[inline]
 pub(crate) fn encode_symbol(symbol: &Symbol, name_offset: u32) -> [u8; SYMBOL_SIZE as usize] {

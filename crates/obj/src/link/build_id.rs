@@ -1,0 +1,144 @@
+//! Build ids, computed as ld.lld computes them: a hash of the hashes of each MiB of the output.
+
+use std::io::{self, Write};
+use std::str::FromStr;
+
+use wavesmith_base::Diagnostic;
+
+/// The kinds of `--build-id`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BuildId {
+    /// No build id.
+    #[default]
+    None,
+    /// 8 bytes of XXH3.
+    Fast,
+    /// 16 bytes. As in ld.lld, the hash is BLAKE3.
+    Md5,
+    /// 20 bytes. As in ld.lld, the hash is BLAKE3.
+    Sha1,
+    /// 16 random bytes.
+    Uuid,
+    /// These bytes.
+    Fixed(Vec<u8>),
+}
+
+impl FromStr for BuildId {
+    type Err = String;
+
+    /// Reads `none`, `fast`, `md5`, `sha1`, `tree`, `uuid` or `0x` and hexadecimal digits.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unknown = || {
+            format!(
+                "`{text}` is no kind of build id; the kinds are none, fast, md5, sha1, tree, uuid and 0xHEX"
+            )
+        };
+        Ok(match text {
+            "none" => BuildId::None,
+            "fast" => BuildId::Fast,
+            "md5" => BuildId::Md5,
+            "sha1" | "tree" => BuildId::Sha1,
+            "uuid" => BuildId::Uuid,
+            _ => BuildId::Fixed(
+                text.strip_prefix("0x")
+                    .and_then(parse_hex)
+                    .ok_or_else(unknown)?,
+            ),
+        })
+    }
+}
+
+fn parse_hex(digits: &str) -> Option<Vec<u8>> {
+    let digit = |byte: u8, &digit: &u8| Some(byte << 4 | char::from(digit).to_digit(16)? as u8);
+    digits
+        .as_bytes()
+        .chunks(2)
+        .map(|pair| pair.iter().try_fold(0, digit))
+        .collect()
+}
+
+impl BuildId {
+    fn hash_size(&self) -> Option<usize> {
+        match self {
+            BuildId::Fast => Some(8),
+            BuildId::Md5 => Some(16),
+            BuildId::Sha1 => Some(20),
+            _ => None,
+        }
+    }
+
+    /// The id if it does not depend on the output, and otherwise as many zeros.
+    pub(super) fn initial_bytes(&self) -> Result<Vec<u8>, Diagnostic> {
+        match self {
+            BuildId::Fixed(bytes) => Ok(bytes.clone()),
+            BuildId::Uuid => {
+                let mut bytes = vec![0; 16];
+                let failed = |error| {
+                    Diagnostic::error(
+                        "build-id",
+                        format!("cannot get random bytes for the build id: {error}"),
+                    )
+                };
+                getrandom::fill(&mut bytes).map_err(failed)?;
+                Ok(bytes)
+            }
+            _ => Ok(vec![0; self.hash_size().unwrap_or(0)]),
+        }
+    }
+
+    /// What computes the id, if it is a hash of the output.
+    pub(super) fn hasher(&self) -> Option<Hasher> {
+        let size = self.hash_size()?;
+        Some(Hasher {
+            fast: *self == BuildId::Fast,
+            size,
+            chunk: Vec::new(),
+            hashes: Vec::new(),
+        })
+    }
+}
+
+const CHUNK_SIZE: usize = 1 << 20;
+
+/// Takes the output, with zeros for the id.
+pub(super) struct Hasher {
+    fast: bool,
+    size: usize,
+    chunk: Vec<u8>,
+    hashes: Vec<u8>,
+}
+
+impl Hasher {
+    fn hash(&self, bytes: &[u8]) -> Vec<u8> {
+        match self.fast {
+            true => xxhash_rust::xxh3::xxh3_64(bytes).to_le_bytes().to_vec(),
+            false => blake3::hash(bytes).as_bytes()[..self.size].to_vec(),
+        }
+    }
+
+    fn end_chunk(&mut self) {
+        self.hashes.extend(self.hash(&self.chunk));
+        self.chunk.clear();
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        self.end_chunk();
+        self.hash(&self.hashes)
+    }
+}
+
+impl Write for Hasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.chunk.len() == CHUNK_SIZE && !bytes.is_empty() {
+            self.end_chunk();
+        }
+        let taken = bytes.len().min(CHUNK_SIZE - self.chunk.len());
+        self.chunk.extend_from_slice(&bytes[..taken]);
+        Ok(taken)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
