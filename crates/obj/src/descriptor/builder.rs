@@ -79,6 +79,30 @@ impl DescriptorBuilder {
         Ok(())
     }
 
+    /// The deferred fields that have a bearing on the descriptor, in the order in which LLVM
+    /// writes them, which decides the order of their symbols in an object.
+    pub fn deferred(&self) -> Vec<Field> {
+        let gpu = self.gpu();
+        let counts_sgprs =
+            gpu.has(Capability::AllocatedSgprs) && !gpu.has(Capability::FixedSgprCount);
+        // Within a word, the counts follow the plain fields.
+        let rank = |field| match field {
+            Field::AccumOffset | Field::NamedBarrierCount => Some((ACCUM_BLOCKS.word(), 1)),
+            Field::NextFreeVgpr => Some((VGPR_BLOCKS.word(), 1)),
+            Field::NextFreeSgpr if counts_sgprs => Some((SGPR_BLOCKS.word(), 2)),
+            Field::ReserveVcc if counts_sgprs => Some((SGPR_BLOCKS.word(), 3)),
+            Field::ReserveFlatScratch if counts_sgprs => Some((SGPR_BLOCKS.word(), 4)),
+            _ => field.bits(gpu).map(|bits| (bits.word(), 0)),
+        };
+        let waiting = self
+            .given
+            .iter()
+            .filter(|(field, value)| value.is_none() && rank(*field).is_some());
+        let mut fields: Vec<Field> = waiting.map(|&(field, _)| field).collect();
+        fields.sort_by_key(|&field| rank(field));
+        fields
+    }
+
     /// Gives a deferred field its value, unchecked.
     pub fn settle(&mut self, field: Field, value: i64) {
         if let Some(entry) = self.given.iter_mut().find(|entry| entry.0 == field) {

@@ -2,6 +2,7 @@
 
 use wavesmith_isa::Target;
 
+use super::fields::{ACCUM_BLOCKS, SGPR_BLOCKS, VGPR_BLOCKS};
 use super::registers::{self, SGPR_BLOCK_SIZE};
 use super::{Descriptor, DescriptorBuilder, Field};
 use crate::metadata::Kernel;
@@ -32,6 +33,25 @@ impl Descriptor {
             }
         }
         None
+    }
+
+    /// This descriptor without the bits that its GPU reserves. Compilers before LLVM 22 set some.
+    pub fn without_reserved_bits(&self) -> Descriptor {
+        let gpu = self.gpu;
+        let fields = Field::all().filter(|field| field.exists_on(gpu));
+        let sgprs = self.sgpr_count().map(|_| SGPR_BLOCKS);
+        let accum_offset = self.accum_offset().map(|_| ACCUM_BLOCKS);
+        let counts = [Some(VGPR_BLOCKS), sgprs, accum_offset];
+        let mut cleared = Descriptor {
+            gpu,
+            bytes: [0; Self::SIZE],
+        };
+        cleared.bytes[Self::ENTRY_OFFSET_POSITION..][..8]
+            .copy_from_slice(&self.entry_offset().to_le_bytes());
+        for bits in fields.map(|field| field.bits(gpu)).chain(counts).flatten() {
+            cleared.write(bits, self.read(bits).into());
+        }
+        cleared
     }
 
     fn sgpr_candidates(&self, target: &Target, reserve: bool, stated: Option<u32>) -> Vec<u32> {

@@ -1,8 +1,7 @@
 //! YAML text to tokens, with indentation made explicit.
 //!
-//! LLVM reads a looser YAML than the standard's: a tab may indent, a list may begin on its key's
-//! line, and a flow collection may go on at any column. Kernels in use rely on that, and a YAML
-//! library would refuse them.
+//! LLVM reads a looser YAML than the standard's: a list may begin on its key's line, a key needs
+//! no colon, and a flow collection may go on at any column. A YAML library would refuse such text.
 
 use super::{MetadataError, Result};
 
@@ -342,15 +341,16 @@ impl Scanner<'_> {
         let mut last_line_start = self.line_start;
         while is_blank(self.byte(end)) {
             let next = self.run_end(end, is_blank);
-            let line_break = self.text[end..next].iter().position(|&byte| byte == b'\n');
-            let line_start = match line_break {
-                Some(_) => self.start_of_line(next),
-                None => last_line_start,
-            };
+            let line_start = self.cross_blanks(end, next)?.unwrap_or(last_line_start);
             if self.flow_depth == 0 && (next - line_start) as isize <= self.indent {
                 break;
             }
             let word_end = self.word_end(next)?;
+            if word_end == next && self.byte(next) == b':' {
+                // The blanks go with the scalar, which is then a key even if they end a line.
+                (end, last_line_start) = (next, line_start);
+                break;
+            }
             if word_end == next || self.byte(next) == b'#' {
                 break;
             }
@@ -366,9 +366,22 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    fn start_of_line(&self, position: usize) -> usize {
-        let before = &self.text[self.line_start..position];
-        memchr::memrchr(b'\n', before).map_or(self.line_start, |index| self.line_start + index + 1)
+    /// Where the last line begins that the blanks after a plain scalar reach, if they end a line.
+    fn cross_blanks(&self, start: usize, end: usize) -> Result<Option<usize>> {
+        let mut line_start = None;
+        for (position, &byte) in (start..).zip(&self.text[start..end]) {
+            if byte == b'\n' {
+                line_start = Some(position + 1);
+            } else if byte == b'\t'
+                && line_start.is_some_and(|start| (position - start) as isize <= self.indent)
+            {
+                return Err(MetadataError::new(
+                    position,
+                    "YAML is indented with spaces, not tabs",
+                ));
+            }
+        }
+        Ok(line_start)
     }
 
     fn push_scalar(&mut self, kind: Kind, end: usize, last_line_start: usize) {
@@ -390,6 +403,9 @@ impl Scanner<'_> {
                 [byte, ..] if *byte == quote => break,
                 _ => end += 1,
             }
+        }
+        if quote == b'\'' && str::from_utf8(&self.text[self.position..end]).is_err() {
+            return self.fault("text that is not UTF-8 needs double quotes");
         }
         let breaks = memchr::memrchr(b'\n', &self.text[self.position..end]);
         let last_line_start = breaks.map_or(self.line_start, |index| self.position + index + 1);

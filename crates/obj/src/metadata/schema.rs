@@ -64,6 +64,7 @@ const KERNEL: &[Key] = &[
     optional(".language_version", Shape::Integers(2)),
     optional(".reqd_workgroup_size", Shape::Integers(3)),
     optional(".workgroup_size_hint", Shape::Integers(3)),
+    optional(".cluster_dims", Shape::Integers(3)),
     optional(".vec_type_hint", Shape::Text),
     optional(".device_enqueue_symbol", Shape::Text),
     optional(".uses_dynamic_stack", Shape::Boolean),

@@ -10,10 +10,10 @@ pub(super) fn of_token(yaml: &[u8], token: Token) -> Result<Cow<'_, [u8]>> {
     let start = token.start as usize;
     let raw = &yaml[start..token.end as usize];
     match (token.kind, raw) {
-        (Kind::Plain, _) => Ok(Cow::Borrowed(raw)),
+        (Kind::Plain, _) => Ok(Cow::Borrowed(raw.trim_ascii_end())),
         (Kind::Block(indent), _) => Ok(Cow::Owned(block(raw, indent.into()))),
         (Kind::Quoted, [quote, inner @ .., _]) => unfold(inner, Some(*quote), start + 1),
-        _ => unfold(raw, None, start),
+        _ => unfold(raw.trim_ascii_end(), None, start),
     }
 }
 
