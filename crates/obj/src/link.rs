@@ -42,6 +42,10 @@ use program::Program;
 use relocatable::SymbolIndexes;
 use symtab::Symtab;
 
+/// The code of the error for an input that ld.lld could link: bitcode, a host object, a shared
+/// library or a thin archive.
+pub const UNSUPPORTED_INPUT: &str = "unsupported-input";
+
 /// A finished link, ready to be written.
 pub struct Linked<'a> {
     program: Program<'a>,

@@ -1,5 +1,6 @@
 //! Build ids, computed as ld.lld computes them: a hash of the hashes of each MiB of the output.
 
+use std::fmt;
 use std::io::{self, Write};
 use std::str::FromStr;
 
@@ -46,6 +47,22 @@ impl FromStr for BuildId {
                     .ok_or_else(unknown)?,
             ),
         })
+    }
+}
+
+impl fmt::Display for BuildId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            BuildId::None => out.write_str("none"),
+            BuildId::Fast => out.write_str("fast"),
+            BuildId::Md5 => out.write_str("md5"),
+            BuildId::Sha1 => out.write_str("sha1"),
+            BuildId::Uuid => out.write_str("uuid"),
+            BuildId::Fixed(bytes) => {
+                out.write_str("0x")?;
+                bytes.iter().try_for_each(|byte| write!(out, "{byte:02x}"))
+            }
+        }
     }
 }
 

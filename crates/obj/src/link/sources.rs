@@ -7,7 +7,7 @@ use object::archive::{MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 use wavesmith_base::Diagnostic;
 
-use super::{Input, Report};
+use super::{Input, Report, UNSUPPORTED_INPUT};
 use crate::elf::{File, FileKind};
 
 const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
@@ -23,7 +23,7 @@ pub(super) fn sources<'a>(inputs: &[Input<'a>], report: &mut Report) -> Vec<Sour
     let mut sources = Vec::with_capacity(inputs.len());
     for input in inputs {
         if input.bytes.starts_with(&THIN_MAGIC) {
-            let error = bad_input(input.name, "thin archives are not supported");
+            let error = unsupported(input.name, "thin archives are not supported");
             report.add(
                 error.with_help("name its members instead, or make it without `ar`'s T option"),
             );
@@ -79,8 +79,10 @@ fn add_members<'a>(
 impl<'a> Source<'a> {
     pub fn parse(&self) -> Result<File<'a>, Diagnostic> {
         if self.bytes.starts_with(BITCODE_MAGIC) {
-            let error =
-                self.error("this is LLVM bitcode, and link-time optimisation is not supported");
+            let error = unsupported(
+                &self.name,
+                "this is LLVM bitcode, and link-time optimisation is not supported",
+            );
             return Err(
                 error.with_help("compile it without -flto and -fgpu-rdc, or link it with ld.lld")
             );
@@ -90,9 +92,15 @@ impl<'a> Source<'a> {
                 .error("this is an offload bundle, not an object")
                 .with_help("unbundle it first"));
         }
-        let file = File::parse(self.bytes).map_err(|error| self.error(error))?;
+        let file = File::parse(self.bytes).map_err(|error| {
+            match File::parse_for_any_machine(self.bytes) {
+                Ok(_) => unsupported(&self.name, error),
+                Err(_) => self.error(error),
+            }
+        })?;
         if file.kind() != FileKind::Object {
-            return Err(self.error(
+            return Err(unsupported(
+                &self.name,
                 "this code object is already linked; only objects and archives can be linked",
             ));
         }
@@ -106,4 +114,8 @@ impl<'a> Source<'a> {
 
 pub(super) fn bad_input(subject: &str, problem: impl Display) -> Diagnostic {
     Diagnostic::error("bad-object", problem.to_string()).about(subject)
+}
+
+fn unsupported(subject: &str, problem: impl Display) -> Diagnostic {
+    Diagnostic::error(UNSUPPORTED_INPUT, problem.to_string()).about(subject)
 }

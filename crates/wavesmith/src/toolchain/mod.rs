@@ -1,16 +1,20 @@
 //! The components of a kernel library's build, which work on files.
 
+mod bundler;
 mod compiler;
 mod devices;
 mod error;
 mod hip_runtime;
+mod linker;
 mod program;
 mod rocm;
 
+pub use bundler::Bundler;
 pub use compiler::Compiler;
 pub use devices::{Device, devices, devices_in};
 pub use error::Error;
 pub use hip_runtime::HipRuntime;
+pub use linker::Linker;
 pub use program::InstalledProgram;
 pub use rocm::{hip_version, rocm_root};
 

@@ -1,10 +1,13 @@
 //! wavesmith's own commands. Each is a module with its `Arguments` and a `run`.
 
+mod bundle;
 mod completions;
 mod devices;
+pub mod link;
 mod links;
 mod man;
 mod targets;
+mod unbundle;
 
 use std::ffi::OsString;
 
@@ -18,6 +21,12 @@ use crate::{drop_ins, files, response_files, target_flags};
 #[command(name = "wavesmith", version, args_override_self = true)]
 #[command(after_help = drop_ins::help())]
 enum Command {
+    /// Link objects and archives into a code object
+    Link(link::Arguments),
+    /// Pack code objects for several GPUs into an offload bundle
+    Bundle(bundle::Arguments),
+    /// List or extract the code objects of an offload bundle
+    Unbundle(unbundle::Arguments),
     /// List the GPUs that code can be built for
     Targets(targets::Arguments),
     /// List the GPUs of this machine
@@ -33,6 +42,9 @@ enum Command {
 impl Command {
     fn run(self) -> Outcome {
         match self {
+            Command::Link(arguments) => link::run(arguments),
+            Command::Bundle(arguments) => bundle::run(arguments),
+            Command::Unbundle(arguments) => unbundle::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
             Command::Devices(arguments) => devices::run(arguments),
             Command::Links(arguments) => links::run(arguments),

@@ -4,7 +4,10 @@
 //! their flags themselves: the grammars are not ours, and a build starts them thousands of times.
 
 mod amdgpu_arch;
+mod bundler;
+mod gnu_flags;
 mod hipconfig;
+mod ld_lld;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -24,6 +27,18 @@ pub struct DropIn {
 }
 
 pub const DROP_INS: &[DropIn] = &[
+    DropIn {
+        name: "ld.lld",
+        program_names: &["ld.lld"],
+        summary: "Link AMD GPU objects",
+        run: ld_lld::run,
+    },
+    DropIn {
+        name: "clang-offload-bundler",
+        program_names: &["clang-offload-bundler"],
+        summary: "Pack, list and unpack offload bundles",
+        run: bundler::run,
+    },
     DropIn {
         name: "hipconfig",
         program_names: &["hipconfig"],

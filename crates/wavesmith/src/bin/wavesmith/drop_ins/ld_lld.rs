@@ -1,0 +1,145 @@
+//! `ld.lld`, for AMD GPU objects. Other jobs go to the real one, if that is installed.
+
+mod flags;
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use wavesmith::toolchain::InstalledProgram;
+use wavesmith_base::InputFile;
+use wavesmith_obj::link::{self, Input};
+
+use super::{Invocation, hand_over};
+use crate::failure::{Failure, Outcome, print_diagnostics};
+use crate::files;
+use flags::{InputName, Job};
+
+const HELP: &str = "\
+Usage: ld.lld -shared|-r [FLAGS] OBJECTS_AND_ARCHIVES -o OUTPUT
+
+  --no-undefined  --gc-sections  --build-id[=KIND]  --allow-multiple-definition
+  -L DIR  -l NAME  --whole-archive  --start-lib  --end-lib  -u SYMBOL  -e SYMBOL
+  -s  -S  -x  -X  -O LEVEL  -Bsymbolic  -soname NAME  --hash-style=STYLE  --eh-frame-hdr
+  -z defs|undefs|muldefs|now|lazy|relro|norelro  --fatal-warnings  --error-limit=N  --limit NAME=N
+
+Host objects, LLVM bitcode and other flags are left to an installed ld.lld.
+";
+
+pub fn run(invocation: &Invocation<'_>) -> Outcome {
+    match attempt(&invocation.arguments()?, &[])? {
+        Attempt::Done => Ok(()),
+        Attempt::NotOurs(failure) => {
+            let real = InstalledProgram::find("ld.lld").ok_or(failure)?;
+            hand_over(real.command(), invocation.raw_arguments)
+        }
+    }
+}
+
+/// Links as ld.lld would with `arguments`. A name in `in_memory` is not looked for on disk.
+pub fn link(arguments: &[OsString], in_memory: &[(OsString, Vec<u8>)]) -> Outcome {
+    match attempt(arguments, in_memory)? {
+        Attempt::Done => Ok(()),
+        Attempt::NotOurs(failure) => Err(failure),
+    }
+}
+
+enum Attempt {
+    Done,
+    /// It needs something that only the real linker has. This is the error if there is none.
+    NotOurs(Failure),
+}
+
+fn attempt(arguments: &[OsString], in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
+    let job = Job::parse(arguments)?;
+    if job.help {
+        return files::print(HELP).map(|()| Attempt::Done);
+    }
+    if let Some(flag) = &job.unsupported {
+        return Ok(Attempt::NotOurs(Failure::input(format!(
+            "the linker flag `{flag}` is unknown or not supported"
+        ))));
+    }
+    if job.show_version {
+        // Build scripts look for the words in parentheses.
+        let (llvm, ours) = (wavesmith::LLVM_VERSION, wavesmith::VERSION);
+        files::print(format!(
+            "LLD {llvm} (compatible with GNU linkers), wavesmith {ours}\n"
+        ))?;
+        if job.only_version || job.inputs.is_empty() {
+            return Ok(Attempt::Done);
+        }
+    }
+    if job.inputs.is_empty() {
+        return Err(Failure::input("no input files"));
+    }
+    if !job.shared && !job.options.relocatable {
+        return Ok(Attempt::NotOurs(Failure::input(
+            "executables are not supported: a code object is linked with -shared",
+        )));
+    }
+    link_job(&job, in_memory)
+}
+
+fn link_job(job: &Job, in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
+    let in_memory: HashMap<&Path, &[u8]> = in_memory
+        .iter()
+        .map(|(name, bytes)| (Path::new(name), &bytes[..]))
+        .collect();
+    let mut files = Vec::with_capacity(job.inputs.len());
+    for input in &job.inputs {
+        let path = find(&input.name, &job.library_folders)?;
+        let on_disk = !in_memory.contains_key(&*path);
+        let file = on_disk
+            .then(|| InputFile::read(&path, &job.options.limits))
+            .transpose()?;
+        files.push((files::input_name(&path), path, file));
+    }
+    let mut inputs = Vec::with_capacity(files.len());
+    for ((name, path, file), given) in files.iter().zip(&job.inputs) {
+        let mut input = Input::new(name, file.as_deref().unwrap_or_else(|| in_memory[&**path]));
+        (input.whole_archive, input.on_demand) = (given.whole_archive, given.on_demand);
+        inputs.push(input);
+    }
+
+    let linked = match link::link(&inputs, &job.options) {
+        Ok(linked) => linked,
+        Err(errors)
+            if errors
+                .iter()
+                .any(|error| error.code == link::UNSUPPORTED_INPUT) =>
+        {
+            return Ok(Attempt::NotOurs(errors.into()));
+        }
+        Err(errors) => return Err(errors.into()),
+    };
+    if !job.no_warnings {
+        print_diagnostics(linked.warnings());
+        if job.fatal_warnings && !linked.warnings().is_empty() {
+            return Err(Failure::input(
+                "warnings are errors because of --fatal-warnings",
+            ));
+        }
+    }
+    files::write_executable(&job.output, |file| linked.write_to(file)).map(|()| Attempt::Done)
+}
+
+fn find(name: &InputName, folders: &[PathBuf]) -> Outcome<PathBuf> {
+    match name {
+        InputName::File(path) => Ok(path.clone()),
+        InputName::Library(library) => {
+            let file_name = library
+                .strip_prefix(':')
+                .map_or_else(|| format!("lib{library}.a"), String::from);
+            let found = folders
+                .iter()
+                .map(|folder| folder.join(&file_name))
+                .find(|path| path.is_file());
+            found.ok_or_else(|| {
+                Failure::input(format!(
+                    "unable to find library -l{library}: no -L folder has {file_name}"
+                ))
+            })
+        }
+    }
+}
