@@ -79,7 +79,7 @@ impl Linked<'_> {
             self.add_dynamic_tables();
             self.add_frames_and_got();
         }
-        let has_symbols = options.strip != Strip::All;
+        let has_symbols = options.stripping() != Strip::All;
         if has_symbols {
             let count = self.symtab.count as usize;
             self.add_table(

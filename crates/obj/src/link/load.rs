@@ -9,7 +9,7 @@ use super::object::{ObjectReader, first_global};
 use super::program::{GlobalRef, InputSection, Location, ObjectRef, Program, Role, SectionRef};
 use super::resolve::{Claim, Globals};
 use super::sources::{Source, sources};
-use super::{Input, Options, Report, Stop, Strip, identity};
+use super::{Input, Options, Report, Stop, identity};
 use crate::elf::header::Identity;
 use crate::elf::{Place, SectionFlags, SectionKind};
 
@@ -21,12 +21,6 @@ pub(super) fn load<'a>(
     options: &'a Options,
     report: &mut Report,
 ) -> Result<Program<'a>, Stop> {
-    if options.relocatable && options.strip == Strip::All {
-        return Err(report.fatal(Diagnostic::error(
-            "link-options",
-            "an object made with -r needs its symbols, so they cannot be stripped",
-        )));
-    }
     let sources = sources(inputs, report);
     let mut loader = Loader {
         program: Program {
@@ -188,9 +182,15 @@ fn duplicate(
     ))
 }
 
-/// Gives each common symbol that nothing defined a zeroed section of its own.
+/// Gives each common symbol that nothing defined a zeroed section of its own. They are in the
+/// order in which the objects that have common symbols mention them.
 fn allocate_commons(program: &mut Program) {
     for object in program.object_refs() {
+        let symbols = program[object].symbols;
+        let mut globals = program[object].first_global..symbols.len();
+        if !globals.any(|index| symbols.unnamed(index).place == Place::Common) {
+            continue;
+        }
         for index in 0..program[object].globals.len() {
             let global = program[object].globals[index];
             let Claim::Common { alignment } = program[global].claim else {

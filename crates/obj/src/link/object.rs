@@ -70,6 +70,17 @@ impl<'a> ObjectReader<'a, '_> {
         reader.add_sections(object, &kept)?;
         reader.connect_sections().map_err(damaged)?;
         let sections = reader.sections;
+        let is_dropped_group = |section: &&FileSection| {
+            section.kind == SectionKind::GROUP
+                && program.options.relocatable
+                && !kept[section.id.index()]
+        };
+        let dropped_groups = file
+            .sections()
+            .iter()
+            .filter(is_dropped_group)
+            .map(|group| group.id)
+            .collect();
         program.objects.push(InputObject {
             name: source.name.clone(),
             identity: file.identity(),
@@ -77,6 +88,7 @@ impl<'a> ObjectReader<'a, '_> {
             first_global,
             globals: Vec::with_capacity(symbols.len() - first_global),
             sections,
+            dropped_groups,
         });
         Ok(object)
     }
@@ -253,7 +265,15 @@ impl<'a> ObjectReader<'a, '_> {
                 _ => {}
             }
             if let Some(own) = own.filter(|_| header.flags.contains(SectionFlags::LINK_ORDER)) {
-                self.program[own].follows = self.sections[header.link as usize];
+                let leader = self.sections[header.link as usize];
+                if leader.is_some_and(|leader| {
+                    matches!(self.program[leader].role, Role::Merge | Role::Frames)
+                }) {
+                    return Err(
+                        header.error("it is to follow a section that is taken apart in linking")
+                    );
+                }
+                self.program[own].follows = leader;
             }
         }
         Ok(())
@@ -312,6 +332,8 @@ fn is_linked(section: &FileSection, options: &Options) -> bool {
         SectionKind::RELA | SectionKind::GROUP => options.relocatable,
         _ if section.name == b".note.GNU-stack" => false,
         _ if section.flags.contains(SectionFlags::EXCLUDE) => options.relocatable,
-        _ => options.strip == Strip::Nothing || !is_debug_section(section.name, section.flags),
+        _ => {
+            options.stripping() == Strip::Nothing || !is_debug_section(section.name, section.flags)
+        }
     }
 }

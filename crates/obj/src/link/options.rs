@@ -56,7 +56,7 @@ pub struct Options {
     pub hash_style: HashStyle,
     /// What to do with mergeable sections (`-O`).
     pub merging: Merging,
-    /// What to leave out (`-S`, `-s`).
+    /// What to leave out (`-S`, `-s`). As in ld.lld, it has no effect with `relocatable`.
     pub strip: Strip,
     /// Which local symbols to leave out (`-X`, `-x`).
     pub discard: Discard,
@@ -98,6 +98,14 @@ impl Default for Options {
 }
 
 impl Options {
+    pub(super) fn stripping(&self) -> Strip {
+        if self.relocatable {
+            Strip::Nothing
+        } else {
+            self.strip
+        }
+    }
+
     pub(super) fn entry_name(&self) -> Option<&str> {
         self.entry
             .as_deref()

@@ -7,8 +7,8 @@ use super::Options;
 use super::resolve::{Global, Globals};
 use crate::elf::header::Identity;
 use crate::elf::{
-    Binding, Place, Relocation, RelocationTable, SectionFlags, SectionKind, Symbol, SymbolId,
-    SymbolKind, SymbolTable,
+    Binding, Place, Relocation, RelocationTable, SectionFlags, SectionId, SectionKind, Symbol,
+    SymbolId, SymbolKind, SymbolTable,
 };
 
 /// An index into [`Program::objects`].
@@ -48,6 +48,9 @@ pub(super) struct InputObject<'a> {
     pub globals: Vec<GlobalRef>,
     /// By index in the file. Tables and discarded sections have no entry.
     pub sections: Vec<Option<SectionRef>>,
+    /// With `-r`: the groups that another object has already, in order. ld.lld keeps a signature
+    /// symbol that is defined in one, as a plain number.
+    pub dropped_groups: Vec<SectionId>,
 }
 
 pub(super) struct InputSection<'a> {
@@ -200,10 +203,13 @@ impl InputObject<'_> {
     pub fn location(&self, symbol: &Symbol) -> Location {
         match symbol.place {
             Place::Undefined => Location::Undefined,
-            Place::Section(id) => self.sections[id.index()]
-                .map_or(Location::Discarded, |section| {
-                    Location::Section(section, symbol.value)
-                }),
+            Place::Section(id) => match self.sections[id.index()] {
+                Some(section) => Location::Section(section, symbol.value),
+                None if self.dropped_groups.binary_search(&id).is_ok() => {
+                    Location::Absolute(symbol.value)
+                }
+                None => Location::Discarded,
+            },
             Place::Absolute | Place::Common | Place::Lds => Location::Absolute(symbol.value),
         }
     }

@@ -43,15 +43,31 @@ pub(super) fn define(program: &mut Program, outputs: &Outputs) {
     let bounds = |output: Option<&OutputSection>| match output {
         Some(output) => {
             let member = outputs.members(&output.parts[0])[0];
-            (Landmark::Start(member), Landmark::End(member))
+            (
+                Location::Landmark(Landmark::Start(member)),
+                Location::Landmark(Landmark::End(member)),
+            )
         }
-        None => (Landmark::FileHeader, Landmark::FileHeader),
+        None => (
+            Location::Landmark(Landmark::FileHeader),
+            Location::Landmark(Landmark::FileHeader),
+        ),
     };
     for &(name, landmark, visibility) in FIXED {
-        provide(program, name.as_bytes(), landmark, visibility);
+        provide(
+            program,
+            name.as_bytes(),
+            Location::Landmark(landmark),
+            visibility,
+        );
     }
-    let (bss_start, _) = bounds(outputs.all.iter().find(|output| *output.name == *b".bss"));
-    provide(program, b"__bss_start", bss_start, Visibility::Default);
+    let bss = outputs.all.iter().find(|output| *output.name == *b".bss");
+    provide(
+        program,
+        b"__bss_start",
+        bss.map_or(Location::Absolute(0), |bss| bounds(Some(bss)).0),
+        Visibility::Default,
+    );
     for &(kind, start_name, end_name) in ARRAYS {
         let (start, end) = bounds(outputs.of_kind(kind));
         provide(program, start_name.as_bytes(), start, Visibility::Hidden);
@@ -85,17 +101,13 @@ pub(super) fn define(program: &mut Program, outputs: &Outputs) {
     program[dynamic].define(None, &symbol, Location::Landmark(Landmark::DynamicSection));
 }
 
-fn provide(program: &mut Program, name: &[u8], landmark: Landmark, visibility: Visibility) {
+fn provide(program: &mut Program, name: &[u8], location: Location, visibility: Visibility) {
     if let Some(global) = program
         .globals
         .find(name)
         .filter(|&global| program[global].location == Location::Undefined)
     {
-        program[global].define(
-            None,
-            &linker_symbol(visibility),
-            Location::Landmark(landmark),
-        );
+        program[global].define(None, &linker_symbol(visibility), location);
     }
 }
 

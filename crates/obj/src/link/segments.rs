@@ -218,9 +218,11 @@ impl Linked<'_> {
             }
             header.address = end.next_multiple_of(header.alignment);
             if *table == Some(Table::RelroPadding) {
+                // It fills the page, but the next segment is placed as if it did not.
                 header.size = end.next_multiple_of(PAGE_SIZE) - end;
+            } else {
+                end = header.address + header.size;
             }
-            end = header.address + header.size;
         }
     }
 

@@ -64,7 +64,7 @@ impl Symtab {
             names_size: 1,
             ..Symtab::default()
         };
-        if program.options.strip == Strip::All {
+        if program.options.stripping() == Strip::All {
             return table;
         }
         let mut locals = Vec::new();
