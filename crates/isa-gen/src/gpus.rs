@@ -97,6 +97,26 @@ impl Gpus {
         Ok(set)
     }
 
+    /// The same for a list that is joined by commas.
+    pub fn select_list(&self, row: &Row, list: &str) -> Result<GpuSet, Error> {
+        self.select(row, list.split(','))
+    }
+
+    /// The GPUs that have a capability which the rules ask for by name.
+    pub fn with(&self, capability: &str) -> GpuSet {
+        let found = self
+            .capabilities
+            .iter()
+            .find(|known| known.name == capability);
+        found
+            .expect("the rules ask only for listed capabilities")
+            .gpus
+    }
+
+    pub fn of_generation(&self, generation: usize) -> GpuSet {
+        self.matching(|gpu| gpu.generation == generation)
+    }
+
     fn term(&self, row: &Row, term: &str) -> Result<GpuSet, Error> {
         if let Some(capability) = self.capabilities.iter().find(|known| known.name == term) {
             return Ok(capability.gpus);

@@ -77,6 +77,12 @@ impl Gpu {
         self.is_in(GPUS_WITH[capability as usize])
     }
 
+    /// Its place among all GPUs.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0.into()
+    }
+
     /// Whether it belongs to a set from the tables, which has a bit for each GPU.
     #[inline]
     pub(crate) fn is_in(self, set: u64) -> bool {

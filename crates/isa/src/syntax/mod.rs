@@ -3,27 +3,26 @@
 //! The caller reads the mnemonic and owns symbols and expressions; this module reads the
 //! operands, chooses the encoding as LLVM does, and checks the result.
 
+mod mnemonic;
+mod modifier;
+mod number;
+mod operand;
+pub(crate) mod packed;
+mod reader;
+mod register;
+mod swizzle;
+mod symbolic;
+
 use std::ops::Range;
 
+pub use mnemonic::Mnemonic;
 use wavesmith_base::Cursor;
 
-use crate::{Instruction, Target};
-
-/// An instruction name that some GPU knows, with its encoding suffix if it has one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mnemonic(u16);
-
-impl Mnemonic {
-    /// The mnemonic spelt `name`, in any letter case.
-    pub fn find(name: &[u8]) -> Option<Mnemonic> {
-        name.is_empty().then_some(Mnemonic(0))
-    }
-
-    /// The name nearest to `name` among those that `target` has.
-    pub fn nearest(_name: &[u8], _target: &Target) -> Option<&'static str> {
-        None
-    }
-}
+use self::number::PlainNumbers;
+use self::reader::Reader;
+use crate::encode::{self, Encoded, Place, Request};
+pub use crate::error::Error;
+use crate::{Encoding, Instruction, Target};
 
 /// What an integer expression came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,51 +95,74 @@ pub struct Parsed {
     pub warning: Option<Box<Error>>,
 }
 
-/// What is wrong with an instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Error {
-    /// The bytes of the cursor's text that are at fault.
-    pub range: Range<usize>,
-    /// A stable name for this kind of fault.
-    pub code: &'static str,
-    /// The cause.
-    pub message: String,
-    /// A way out.
-    pub help: Option<String>,
-}
-
-impl Error {
-    /// Whether [`Expressions`] failed, and so has the better report.
-    pub fn is_in_expression(&self) -> bool {
-        self.code == "expression"
-    }
-}
-
 /// Reads the operands of `mnemonic`, which stands at `name` in the cursor's text.
 ///
 /// The cursor starts after the mnemonic, and on success is left at the end of the statement.
 pub fn parse(
-    _target: &Target,
-    _mnemonic: Mnemonic,
+    target: &Target,
+    mnemonic: Mnemonic,
     name: Range<usize>,
-    _cursor: &mut Cursor<'_>,
-    _expressions: &mut dyn Expressions,
+    cursor: &mut Cursor<'_>,
+    expressions: &mut dyn Expressions,
 ) -> Result<Parsed, Box<Error>> {
-    Err(Box::new(Error {
-        range: name,
-        code: "not-implemented",
-        message: "instructions are not implemented yet".into(),
-        help: None,
-    }))
+    let mut reader = Reader::new(target, *cursor, expressions);
+    let mut request = Request::default();
+    request.name = Place {
+        start: name.start,
+        end: name.end,
+    };
+    let encoded = match reader.operands(mnemonic, &mut request)? {
+        Encoding::Dual => parse_pair(&mut reader, mnemonic, &request)?,
+        _ => {
+            reader.expect_end()?;
+            encode::encode(target, mnemonic, &request)?
+        }
+    };
+    *cursor = reader.cursor;
+    Ok(Parsed {
+        instruction: encoded.instruction,
+        fixup: encoded.fixup,
+        registers: reader.registers,
+        warning: encoded.warning,
+    })
+}
+
+/// Reads what follows the first operation of a pair.
+#[inline(never)]
+fn parse_pair(
+    reader: &mut Reader,
+    first: Mnemonic,
+    first_request: &Request,
+) -> Result<Encoded, Box<Error>> {
+    if !(reader.cursor.peek_at(1) == b':' && reader.cursor.eat(b':') && reader.cursor.eat(b':')) {
+        return Err(reader.expected("`::` and a second operation"));
+    }
+    let mut request = Request::default();
+    let second = reader.mnemonic(&mut request)?;
+    if reader.operands(second, &mut request)? != Encoding::Dual {
+        return Err(Error::new(
+            "dual-issue",
+            request.name.range(),
+            "expected a `v_dual_` operation",
+        ));
+    }
+    reader.expect_end()?;
+    encode::encode_pair(reader.target, [(first, first_request), (second, &request)])
 }
 
 /// Reads a whole instruction whose operands hold no symbols and no arithmetic.
-pub fn parse_line(_target: &Target, line: &[u8]) -> Result<Instruction, Box<Error>> {
-    Err(Box::new(Error {
-        range: 0..line.len(),
-        code: "not-implemented",
-        message: "instructions are not implemented yet".into(),
-        help: None,
-    }))
+pub fn parse_line(target: &Target, line: &[u8]) -> Result<Instruction, Box<Error>> {
+    let mut numbers = PlainNumbers;
+    let mut reader = Reader::new(target, Cursor::new(line, 0), &mut numbers);
+    let mut request = Request::default();
+    reader.cursor.skip_blanks();
+    let mnemonic = reader.mnemonic(&mut request)?;
+    let parsed = parse(
+        target,
+        mnemonic,
+        request.name.range(),
+        &mut reader.cursor,
+        &mut PlainNumbers,
+    )?;
+    Ok(parsed.instruction)
 }

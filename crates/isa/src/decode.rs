@@ -1,0 +1,89 @@
+//! From bytes to an instruction.
+//!
+//! Decoding is strict: every bit that no field of the form claims has the value that encoding
+//! gives it, and every operand is one that the form accepts.
+
+use wavesmith_isa_layout::{Accepts, Checks, Slot, SlotFlags, Syntax, Words};
+
+use crate::tables::{Form, ShapeParts};
+use crate::{Encoding, Instruction, Role, Target, Trait, image};
+
+impl Instruction {
+    /// The instruction that `bytes` start with, if `target` has one that is encoded so.
+    pub fn decode(target: &Target, bytes: &[u8]) -> Option<Instruction> {
+        let mut words = Words::default();
+        let (chunks, _) = bytes.as_chunks();
+        for (word, chunk) in words.0.iter_mut().zip(chunks) {
+            *word = u32::from_le_bytes(*chunk);
+        }
+        let first = |second_of_pair| {
+            let forms = Form::with_opcode_in(&words, target.gpu);
+            let mut wanted = forms.filter(|form| form.shape().second_of_pair == second_of_pair);
+            wanted.find_map(|form| {
+                as_form(form, words, target).filter(|found| found.size() <= bytes.len())
+            })
+        };
+        let mut instruction = first(false)?;
+        if instruction.encoding() == Encoding::Dual {
+            let second = first(true)?;
+            instruction.second = Some(second.form);
+            instruction.length = instruction.length.max(second.length);
+        }
+        instruction.words.0[usize::from(instruction.length)..].fill(0);
+        Some(instruction)
+    }
+}
+
+fn as_form(form: Form, words: Words, target: &Target) -> Option<Instruction> {
+    let shape = form.shape();
+    let differs =
+        |index: usize| (words.0[index] ^ shape.initial.0[index]) & shape.fixed.0[index] != 0;
+    if (0..usize::from(shape.dwords)).any(differs) || (shape.halves && !target.true16) {
+        return None;
+    }
+    let mut instruction = Instruction {
+        words,
+        form,
+        second: None,
+        length: shape.dwords,
+        gpu: target.gpu,
+        wave_size: target.wave_size,
+    };
+    let trailing = shape
+        .slots()
+        .map(|slot| trailing_dwords(&instruction, slot));
+    instruction.length += trailing.max().unwrap_or(0);
+
+    let in_range = shape
+        .modifier_slots()
+        .all(|slot| (slot.range[0]..=slot.range[1]).contains(&instruction.modifier_in(slot)));
+    let valid = usize::from(instruction.length) <= words.0.len()
+        && in_range
+        && shape.slots().all(|slot| instruction.value_in(slot).is_ok())
+        && !(shape.checks.has(Checks::POLICY) && instruction.disagrees_about_returning());
+    valid.then_some(instruction)
+}
+
+/// The dwords that `slot` needs after the instruction's own: a literal, or more of an address.
+fn trailing_dwords(instruction: &Instruction, slot: &Slot) -> u8 {
+    if slot.syntax == Syntax::CoordinateList {
+        instruction.words.get(&slot.size_field) as u8
+    } else if !slot.accepts.has(Accepts::LITERAL) || image::has_address(instruction.shape()) {
+        0
+    } else if slot.field.is_empty() {
+        1 + u8::from(slot.flags.has(SlotFlags::LITERAL_64))
+    } else if slot.syntax == Syntax::Source {
+        instruction.literal_dwords(slot, instruction.words.get(&slot.field))
+    } else {
+        0
+    }
+}
+
+impl Instruction {
+    /// A flat atomic has a result exactly when its cache policy says that it returns one.
+    pub(crate) fn disagrees_about_returning(&self) -> bool {
+        matches!(self.encoding(), Encoding::Flat | Encoding::Global)
+            && self.is(Trait::Atomic)
+            && self.shape().slot(Role::Vdst).is_some() != self.returns_old_value()
+    }
+}

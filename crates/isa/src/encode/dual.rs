@@ -1,0 +1,160 @@
+//! Dual issue: two operations in one instruction.
+
+use super::{Attempt, Encoded, Place, Request, explain};
+use crate::error::{Error, Result};
+use crate::syntax::Mnemonic;
+use crate::tables::Form;
+use crate::{Access, Capability, RegisterFile, Registers, Role, Target, Value, WaveSize};
+
+/// Tries the 64-bit encoding, then the 96-bit one.
+pub(crate) fn encode_pair(target: &Target, pair: [(Mnemonic, &Request); 2]) -> Result<Encoded> {
+    let [(x, x_request), (y, y_request)] = pair;
+    if target.wave_size != WaveSize::Wave32 && !target.both_wave_sizes {
+        return Err(Error::new(
+            "wave-size",
+            x_request.name.range(),
+            "dual issue needs wave32",
+        ));
+    }
+    let forms = |mnemonic: Mnemonic, second| {
+        mnemonic
+            .forms(target)
+            .filter(move |form| form.shape().second_of_pair == second)
+    };
+    let mut broken_rule = None;
+    for x_form in forms(x, false) {
+        let same_size = |form: &Form| form.shape().dwords == x_form.shape().dwords;
+        let Some(y_form) = forms(y, true).find(same_size) else {
+            continue;
+        };
+        if let (Some(first), Some(second)) = (
+            filled(target, x_form, x_request),
+            filled(target, y_form, y_request),
+        ) {
+            match join(first, second) {
+                Ok(encoded) => return Ok(encoded),
+                Err(error) => broken_rule = Some(error),
+            }
+        }
+    }
+    Err(broken_rule.unwrap_or_else(|| {
+        let fits = |mnemonic, second, request| {
+            forms(mnemonic, second).any(|form| filled(target, form, request).is_some())
+        };
+        let (mnemonic, second, request) = if fits(x, false, x_request) {
+            (y, true, y_request)
+        } else {
+            (x, false, x_request)
+        };
+        match (
+            forms(mnemonic, second).next(),
+            fits(mnemonic, second, request),
+        ) {
+            (Some(_), false) => explain::nearest_misfit(target, forms(mnemonic, second), request),
+            _ => Error::new(
+                "dual-issue",
+                request.name.range(),
+                "this operation cannot stand here in this pair",
+            ),
+        }
+    }))
+}
+
+fn filled<'a>(target: &'a Target, form: Form, request: &'a Request) -> Option<Attempt<'a>> {
+    let mut attempt = Attempt::new(target, form, request);
+    attempt.fill().is_ok().then_some(attempt)
+}
+
+fn join(mut x: Attempt, y: Attempt) -> Result<Encoded> {
+    check_registers(&x, &y)?;
+    if let Some(violation) = y.violation {
+        return Err(violation);
+    }
+    for (word, other) in x.instruction.words.0.iter_mut().zip(y.instruction.words.0) {
+        *word |= other;
+    }
+    x.instruction.second = Some(y.instruction.form);
+    if let Some(literal) = y.literal {
+        x.share_literal(literal);
+    }
+    for &(code, count, place) in &y.scalars.0 {
+        x.scalars.add(code, count, place);
+    }
+    if y.shape.reads.has(wavesmith_isa_layout::Implicit::VCC) {
+        x.scalars
+            .add_special(x.instruction.vcc(), x.target.gpu, y.request.name);
+    }
+    x.check_constant_bus()?;
+    x.finish()
+}
+
+/// The VGPRs that an operation has in `role`, and where the text names them.
+fn vgprs(attempt: &Attempt, role: Role) -> Option<(Registers, Place)> {
+    use crate::tables::ShapeParts;
+    let accumulates = attempt.shape.slot(Role::Vdst)?.access == Access::Update;
+    let has_constant_between = attempt
+        .shape
+        .slots()
+        .nth(2)
+        .is_some_and(|slot| slot.role == Role::Constant);
+    // The banks go by what is multiplied and what is added, not by the field.
+    let role = match role {
+        Role::Src2 if accumulates => Role::Vdst,
+        Role::Src2 if has_constant_between => Role::Src1,
+        Role::Src1 if has_constant_between => return None,
+        role => role,
+    };
+    let (index, slot) = attempt
+        .shape
+        .slots()
+        .enumerate()
+        .find(|(_, slot)| slot.role == role)?;
+    match attempt.instruction.value_in(slot).ok()?? {
+        Value::Registers(registers) if registers.file == RegisterFile::Vgpr => {
+            Some((registers, attempt.request.arguments[index].place))
+        }
+        _ => None,
+    }
+}
+
+fn check_registers(x: &Attempt, y: &Attempt) -> Result<()> {
+    let wide = x.shape.dwords == 3;
+    let may_share = x.target.gpu.has(Capability::WideDualIssue);
+    let both_move = [x, y].iter().all(|part| part.request.arguments.len() == 2);
+    let sources_apart = both_move && x.target.gpu.has(Capability::WideOffsets);
+    for role in [Role::Vdst, Role::Src0, Role::Src1, Role::Src2] {
+        let (Some((first, _)), Some((second, place))) = (vgprs(x, role), vgprs(y, role)) else {
+            continue;
+        };
+        let banks = if wide || matches!(role, Role::Src0 | Role::Src1) {
+            4
+        } else {
+            2
+        };
+        let bank_clash =
+            (first.first..first.end()).any(|register| register % banks == second.first % banks);
+        let problem = match role {
+            Role::Vdst if wide => first
+                .overlaps(second)
+                .then(|| "the results must be different registers".into()),
+            Role::Vdst => bank_clash
+                .then(|| "one result must be an even register and the other an odd one".into()),
+            _ if sources_apart || (may_share && first == second) => None,
+            _ => bank_clash.then(|| {
+                format!(
+                    "the two `{}` must differ modulo {banks}, to lie in different banks",
+                    role.name()
+                )
+            }),
+        };
+        if let Some(problem) = problem {
+            let problem: String = problem;
+            return Err(Error::new(
+                "dual-issue",
+                place.range(),
+                format!("`{first}` and `{second}` clash: {problem}"),
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,204 @@
+//! Instructions as LLVM 22's disassembler prints them.
+
+mod modifier;
+mod symbolic;
+
+use wavesmith_isa_layout::{Slot, SlotFlags, Syntax};
+
+use crate::tables::ShapeParts;
+use crate::{Capability, Encoding, Instruction, Registers, Role, Type, Value, constant, image};
+
+impl Instruction {
+    /// Appends the text that LLVM prints for it. If `symbolic` is given, it stands in place of
+    /// the branch distance or the literal.
+    pub fn print(&self, symbolic: Option<&str>, out: &mut String) {
+        for (index, part) in self.parts().enumerate() {
+            if index != 0 {
+                out.push_str(" :: ");
+            }
+            part.print_part(symbolic, out);
+        }
+    }
+
+    fn print_part(&self, symbolic: Option<&str>, out: &mut String) {
+        let shape = self.shape();
+        out.push_str(self.mnemonic());
+        if shape.suffixed {
+            out.push('_');
+            out.push_str(shape.encoding.name());
+        }
+        let mut separator = self.first_separator();
+        for slot in shape.slots() {
+            if slot.syntax == Syntax::Optional && self.words.get(&slot.field) == 0 {
+                continue;
+            }
+            out.push_str(separator);
+            self.print_operand(slot, symbolic, out);
+            separator = if slot.syntax == Syntax::ExportTarget {
+                " "
+            } else {
+                ", "
+            };
+        }
+        for slot in shape.modifier_slots() {
+            modifier::print(self, slot, out);
+        }
+    }
+
+    /// LLVM leaves two blanks after the mnemonic of a sampler with the longest list of addresses.
+    fn first_separator(&self) -> &'static str {
+        let is_full_list = |slot: &Slot| {
+            slot.syntax == Syntax::CoordinateList
+                && !slot.size_field.is_empty()
+                && self.gpu.has(Capability::PartialAddressLists)
+                && image::address_dwords(self, slot) >= slot.dwords[0]
+        };
+        let shape = self.shape();
+        let samples = shape.encoding == Encoding::Image && shape.slot(Role::Ssamp).is_some();
+        if samples && shape.slots().any(is_full_list) {
+            "  "
+        } else {
+            " "
+        }
+    }
+
+    fn print_operand(&self, slot: &Slot, symbolic: Option<&str>, out: &mut String) {
+        let value = self.value_in(slot).ok().flatten();
+        match (value, symbolic) {
+            (None, _) => out.push_str("off"),
+            (Some(Value::Literal(_)), Some(text)) => out.push_str(text),
+            (_, Some(text)) if slot.syntax == Syntax::Branch => out.push_str(text),
+            (Some(Value::Immediate(number)), _) => symbolic::print(slot, number, self.gpu, out),
+            _ if slot.syntax == Syntax::CoordinateList => self.print_address_list(slot, out),
+            (Some(value), _) => self.print_source(slot, value, out),
+        }
+    }
+
+    fn print_address_list(&self, slot: &Slot, out: &mut String) {
+        let entries = image::address(self, slot);
+        if let [only] = entries[..] {
+            return registers(only, out);
+        }
+        for (index, &entry) in entries.iter().enumerate() {
+            out.push_str(if index == 0 { "[" } else { ", " });
+            registers(entry, out);
+        }
+        out.push(']');
+    }
+
+    fn print_source(&self, slot: &Slot, value: Value, out: &mut String) {
+        let [neg, abs, sext] =
+            [slot.neg_bit, slot.abs_bit, slot.sext_bit].map(|bit| self.words.bit(bit));
+        // `-1` would read as another constant.
+        let is_number = matches!(value, Value::Inline(_) | Value::Literal(_));
+        let (before, after) = match (neg, abs) {
+            (true, true) => ("-|", "|"),
+            (true, false) if is_number => ("neg(", ")"),
+            (true, false) => ("-", ""),
+            (false, true) => ("|", "|"),
+            (false, false) if sext => ("sext(", ")"),
+            (false, false) => ("", ""),
+        };
+        out.push_str(before);
+        match value {
+            Value::Registers(range) => {
+                registers(range, out);
+                if slot.flags.has(SlotFlags::HALF) && range.file.is_vector() {
+                    out.push_str(if self.words.bit(slot.half_bit) {
+                        ".h"
+                    } else {
+                        ".l"
+                    });
+                }
+            }
+            Value::Special(special) => out.push_str(special.name()),
+            Value::Inline(_) => inline_constant(self.words.get(&slot.field), slot.element, out),
+            Value::Literal(bits) => self.print_literal(slot, bits, out),
+            Value::Immediate(number) => decimal(number, out),
+        }
+        out.push_str(after);
+    }
+
+    fn print_literal(&self, slot: &Slot, bits: u64, out: &mut String) {
+        let stored = self.literal().map_or(0, |(_, value)| value);
+        let is_wide = self.length - self.shape().dwords == 2;
+        let could_be_inline = constant::inline_code(bits, slot, self.gpu).is_some();
+        let wrapper = match slot.syntax {
+            _ if is_wide && stored >> 32 == 0 => "lit64(",
+            Syntax::Source if could_be_inline && !is_wide => "lit(",
+            _ => "",
+        };
+        let shown = match slot.element {
+            _ if !wrapper.is_empty() => stored,
+            Type::F64 if stored as u32 == 0 => stored >> 32,
+            Type::B16 => stored & 0xffff,
+            _ => stored,
+        };
+        out.push_str(wrapper);
+        hex(shown, out);
+        if !wrapper.is_empty() {
+            out.push(')');
+        }
+    }
+}
+
+fn inline_constant(code: u32, element: Type, out: &mut String) {
+    match constant::inline_integer(code) {
+        Some(integer) => decimal(integer, out),
+        None => out.push_str(constant::inline_float_text(code, element)),
+    }
+}
+
+pub(crate) fn registers(range: Registers, out: &mut String) {
+    out.push_str(range.file.prefix());
+    if range.count == 1 {
+        return decimal(range.first.into(), out);
+    }
+    out.push('[');
+    decimal(range.first.into(), out);
+    out.push(':');
+    decimal(i64::from(range.end()) - 1, out);
+    out.push(']');
+}
+
+// `write!` takes most of a disassembler's time, so numbers are written digit by digit.
+fn digits<const BASE: u64>(number: u64, out: &mut String) {
+    if number >= BASE {
+        digits::<BASE>(number / BASE, out);
+    }
+    out.push(char::from(b"0123456789abcdef"[(number % BASE) as usize]));
+}
+
+fn decimal(number: i64, out: &mut String) {
+    if number < 0 {
+        out.push('-');
+    }
+    digits::<10>(number.unsigned_abs(), out);
+}
+
+fn hex(number: u64, out: &mut String) {
+    out.push_str("0x");
+    digits::<16>(number, out);
+}
+
+fn signed_hex(number: i64, out: &mut String) {
+    if number < 0 {
+        out.push('-');
+    }
+    hex(number.unsigned_abs(), out);
+}
+
+/// Appends `items` with `separator` between them.
+fn list<T>(
+    items: impl IntoIterator<Item = T>,
+    separator: &str,
+    out: &mut String,
+    print: impl Fn(T, &mut String),
+) {
+    for (index, item) in items.into_iter().enumerate() {
+        if index != 0 {
+            out.push_str(separator);
+        }
+        print(item, out);
+    }
+}
