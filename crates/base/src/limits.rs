@@ -6,8 +6,11 @@ use crate::Diagnostic;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Limit {
-    /// Levels of parentheses, metadata, macro calls or includes.
+    /// Levels of parentheses, metadata, repetitions or includes. It cannot be raised past 2048,
+    /// which any thread's stack can hold.
     Nesting,
+    /// Levels of macro calls. The default is LLVM's.
+    MacroDepth,
     /// Bytes of text that macros, repetitions and includes make for one file.
     Expansion,
     /// Bytes of one input file, also after it has been decompressed.
@@ -22,6 +25,7 @@ impl Limit {
     /// Every limit.
     pub const ALL: &[Limit] = &[
         Limit::Nesting,
+        Limit::MacroDepth,
         Limit::Expansion,
         Limit::FileSize,
         Limit::SectionSize,
@@ -32,6 +36,7 @@ impl Limit {
     pub fn name(self) -> &'static str {
         match self {
             Limit::Nesting => "nesting",
+            Limit::MacroDepth => "macro-depth",
             Limit::Expansion => "expansion",
             Limit::FileSize => "file-size",
             Limit::SectionSize => "section-size",
@@ -42,6 +47,7 @@ impl Limit {
     fn default_value(self) -> u64 {
         match self {
             Limit::Nesting => 256,
+            Limit::MacroDepth => 20,
             Limit::Expansion => 256 << 20,
             Limit::FileSize => 1 << 30,
             Limit::SectionSize => 256 << 20,
@@ -69,7 +75,10 @@ impl Limits {
 
     /// Raises or lowers a limit.
     pub fn set(&mut self, limit: Limit, value: u64) {
-        self.0[limit as usize] = value;
+        self.0[limit as usize] = match limit {
+            Limit::Nesting => value.min(2048),
+            _ => value,
+        };
     }
 
     /// Applies a setting such as `nesting=1000` or `section-size=2G`.

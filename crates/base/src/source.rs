@@ -82,8 +82,14 @@ impl SourceFile<'_> {
 
     /// The bytes of the line that holds `offset`, without its line end.
     pub fn line_range(&self, offset: u32) -> Range<usize> {
+        self.line(self.line_number(offset))
+    }
+
+    /// The bytes of the line `number`, counted from 1, without its line end. A number outside the
+    /// file gives the nearest line.
+    pub fn line(&self, number: u32) -> Range<usize> {
         let starts = self.line_starts();
-        let number = self.line_number(offset) as usize;
+        let number = (number as usize).clamp(1, starts.len());
         let start = starts[number - 1] as usize;
         let end = starts
             .get(number)

@@ -43,6 +43,9 @@ pub struct Section<'a> {
     pub zeroed_size: u64,
     /// The fields of `data` that the linker fills in.
     pub relocations: Vec<Relocation>,
+    /// How many of the last `relocations` keep their symbol even if it is local, as those from
+    /// `.reloc` do.
+    pub fixed_relocations: usize,
     /// The group that it is kept or dropped with.
     pub group: Option<Group>,
     /// The section that a [`SectionFlags::LINK_ORDER`] section follows.
@@ -103,6 +106,7 @@ impl<'a> Section<'a> {
             data: Vec::new(),
             zeroed_size: 0,
             relocations: Vec::new(),
+            fixed_relocations: 0,
             group: None,
             linked_to: None,
         }

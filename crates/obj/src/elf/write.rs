@@ -84,9 +84,14 @@ fn final_relocations(object: &Object) -> Vec<Vec<Relocation>> {
         })
     };
     let of_section = |section: &Section| {
-        let relocations = section.relocations.iter();
-        relocations
+        let free_count = section
+            .relocations
+            .len()
+            .saturating_sub(section.fixed_relocations);
+        let (free, fixed) = section.relocations.split_at(free_count);
+        free.iter()
             .map(|relocation| through_section(relocation).unwrap_or(*relocation))
+            .chain(fixed.iter().copied())
             .collect()
     };
     object.sections.iter().map(of_section).collect()

@@ -1,0 +1,220 @@
+//! An instruction statement: the `isa` crate reads its operands, and its words go into the section.
+
+use std::ops::Range;
+
+use wavesmith_base::{AddressRow, Cursor, Diagnostic};
+use wavesmith_isa::syntax::{self, Evaluated, Mnemonic, Parsed};
+use wavesmith_isa::{Capability, Instruction};
+
+use crate::assembler::Assembler;
+use crate::expr::{Expr, ExprId};
+use crate::fixup::{Field, Fixup};
+use crate::report::{Mistake, Outcome, quoted};
+use crate::sections::Filling;
+use crate::statement::Candidate;
+use crate::{Listed, ListedFixup, lexer};
+
+/// Reads the expressions in operands on behalf of the `isa` crate.
+struct OperandReader<'r, 'a> {
+    assembler: &'r mut Assembler<'a>,
+    mistake: Option<Mistake>,
+    /// The last expression that had no value, and its text.
+    deferred: Option<(ExprId, Range<usize>)>,
+}
+
+impl OperandReader<'_, '_> {
+    #[inline]
+    fn answer(
+        &mut self,
+        outcome: Outcome<Expr>,
+        start: usize,
+        cursor: &Cursor<'_>,
+    ) -> Option<Evaluated> {
+        match outcome {
+            Ok(Expr::Known(value)) => Some(Evaluated::Known(value)),
+            Ok(Expr::Deferred(id)) => {
+                self.deferred = Some((id, lexer::since(start, cursor)));
+                Some(Evaluated::Deferred(id.0))
+            }
+            Err(mistake) => {
+                self.mistake = Some(mistake);
+                None
+            }
+        }
+    }
+}
+
+impl syntax::Expressions for OperandReader<'_, '_> {
+    fn expression(&mut self, cursor: &mut Cursor<'_>) -> Option<Evaluated> {
+        let start = cursor.position();
+        let outcome = self.assembler.expression(cursor);
+        self.answer(outcome, start, cursor)
+    }
+
+    fn term(&mut self, cursor: &mut Cursor<'_>) -> Option<Evaluated> {
+        let start = cursor.position();
+        let outcome = self.assembler.lone_term(cursor);
+        self.answer(outcome, start, cursor)
+    }
+}
+
+impl Assembler<'_> {
+    #[inline]
+    pub fn instruction(
+        &mut self,
+        mnemonic: Mnemonic,
+        name: Range<usize>,
+        cursor: &mut Cursor<'_>,
+        candidate: Option<Candidate>,
+    ) -> Outcome {
+        let recording = self.begin_recording(candidate);
+        let target = self.target;
+        let mut reader = OperandReader {
+            assembler: self,
+            mistake: None,
+            deferred: None,
+        };
+        let parsed = syntax::parse(&target, mnemonic, name.clone(), cursor, &mut reader);
+        let (mistake, deferred) = (reader.mistake, reader.deferred);
+        let parsed = match parsed {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                let own = mistake.filter(|_| error.is_in_expression());
+                return Err(
+                    own.unwrap_or_else(|| self.explain(*error, Diagnostic::error, deferred))
+                );
+            }
+        };
+        self.count_registers(parsed.registers, name.clone())?;
+        let is_watched = self.listing.is_some() || self.options.address_table;
+        if parsed.fixup.is_some() || parsed.warning.is_some() || is_watched || self.dwarf.generates
+        {
+            let operand = deferred.map_or(name.clone(), |(_, range)| range);
+            self.emit_with_records(parsed, lexer::since(name.start, cursor), operand)?;
+        } else {
+            self.emit_words(&parsed.instruction)?;
+        }
+        self.confirm_candidate(candidate, cursor);
+        if let Some(recording) = recording.filter(|recording| self.memo.is_open(recording)) {
+            let line = &cursor.text()[recording.line.clone()];
+            let code = &self.sections.data()[recording.code_start..];
+            self.memo.finish(&recording, line, code, 0);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn emit_words(&mut self, instruction: &Instruction) -> Outcome {
+        let data = self.room_for(instruction.size() as u64)?;
+        for word in instruction.words() {
+            data.extend_from_slice(&word.to_le_bytes());
+        }
+        Ok(())
+    }
+
+    /// Emits an instruction that leaves more behind than its bytes.
+    #[inline(never)]
+    fn emit_with_records(
+        &mut self,
+        parsed: Parsed,
+        statement: Range<usize>,
+        operand: Range<usize>,
+    ) -> Outcome {
+        self.memo.spoil();
+        if let Some(warning) = parsed.warning {
+            let mistake = self.explain(*warning, Diagnostic::warning, None);
+            self.report(mistake);
+        }
+        let fixup = parsed.fixup.map(|fixup| self.fixup_for(fixup, &operand));
+        let fixup = fixup.transpose()?;
+        self.describe_instruction(statement.start);
+        if self.options.address_table {
+            let written = self.input.frame().written(statement.start);
+            let span = self.input.span(written, statement.len());
+            let mut row = AddressRow::new(0, 0, parsed.instruction.size() as u32, span);
+            row.expanded_from = self.input.outermost_call();
+            self.address_rows.push((self.here(), row));
+        }
+        if let Some(listing) = &mut self.listing {
+            let listed = parsed.fixup.zip(fixup).map(|(given, fixup)| ListedFixup {
+                kind: given.kind,
+                offset: given.offset,
+                expression: String::from_utf8_lossy(&self.input.text()[operand]).into_owned(),
+                pc_relative: fixup.field.is_pc_relative(),
+            });
+            listing.push(Listed::Instruction(parsed.instruction, listed));
+        }
+        self.emit_words(&parsed.instruction)?;
+        let Some(fixup) = fixup else { return Ok(()) };
+        if fixup.field == Field::Branch && self.target.gpu.has(Capability::BranchOffsetBug) {
+            let filling = Filling::AfterBranch(fixup.expression);
+            self.sections.add_gap(filling, fixup.site);
+        }
+        self.fixups.push(fixup);
+        Ok(())
+    }
+
+    fn fixup_for(&mut self, fixup: syntax::Fixup, operand: &Range<usize>) -> Outcome<Fixup> {
+        let expression = ExprId(fixup.expression);
+        let literal = |size| Field::Literal {
+            size,
+            pc_relative: self.expressions.is_pc_relative(expression),
+        };
+        let field = match fixup.kind {
+            syntax::FixupKind::Branch => Field::Branch,
+            syntax::FixupKind::Literal32 => literal(4),
+            syntax::FixupKind::Literal64 => literal(8),
+        };
+        if field == Field::Branch && self.expressions.lone_symbol(expression).is_none() {
+            let message = "a branch goes to a label or by a constant, not to an expression";
+            return Err(Mistake::new(operand.clone(), "branch-target", message)
+                .with_help("give the expression a name with `.set`, and branch to that"));
+        }
+        self.register_symbols_of(expression);
+        Ok(Fixup {
+            position: self.here().advanced(fixup.offset.into()),
+            field,
+            expression,
+            site: self.site(operand.start),
+        })
+    }
+
+    /// Adds to a complaint about operands what their symbols came to.
+    #[cold]
+    fn explain(
+        &self,
+        error: syntax::Error,
+        diagnostic: fn(&'static str, String) -> Diagnostic,
+        deferred: Option<(ExprId, Range<usize>)>,
+    ) -> Mistake {
+        let diagnostic = diagnostic(error.code, error.message);
+        let mut mistake = Mistake::from_diagnostic(error.range.clone(), diagnostic);
+        let marked = self
+            .input
+            .text()
+            .get(error.range.clone())
+            .unwrap_or_default();
+        let mut values = Vec::new();
+        for word in marked.split(|&byte| !Cursor::continues_name(byte)) {
+            let name = self.symbols.names.find(word);
+            let value = name.and_then(|name| self.symbols.constant(name));
+            let value = value.map(|value| format!("{} is {value}", quoted(word)));
+            if let Some(value) = value.filter(|value| values.len() < 8 && !values.contains(value)) {
+                values.push(value);
+            }
+        }
+        if !values.is_empty() {
+            mistake = mistake.with_note(values.join(", "));
+        }
+        if let Some((id, range)) = deferred
+            && range.start <= error.range.end
+            && error.range.start <= range.end
+        {
+            mistake = mistake.map(|diagnostic| self.explain_no_value(id, diagnostic));
+        }
+        match error.help {
+            Some(help) => mistake.with_help(help),
+            None => mistake,
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Macros and repetitions. Both put arguments into the text of a body, which is then read as source.
+
+mod arguments;
+mod body;
+mod repetition;
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use wavesmith_base::{Cursor, Limit};
+
+use crate::assembler::Assembler;
+use crate::input::{Frame, FrameKind, Text};
+use crate::lexer;
+use crate::memo::Recording;
+use crate::names::{Keyword, NameId};
+use crate::report::{Mistake, Outcome, quoted};
+use crate::statement::Candidate;
+use arguments::{Arguments, Parameter};
+use body::{Body, Closer, Values};
+pub(crate) use repetition::{Repeat, Repetition};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MacroId(u32);
+
+struct Macro<'a> {
+    name: NameId,
+    parameters: Vec<Parameter>,
+    body: Body<'a>,
+    /// The value of `\+`.
+    calls: Cell<u64>,
+}
+
+/// A macro call that is being read.
+pub(crate) struct ActiveCall {
+    pub name: NameId,
+    recording: Option<Recording>,
+    calls_before: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Macros<'a> {
+    defined: Vec<Option<Rc<Macro<'a>>>>,
+    /// The value of `\@`.
+    pub calls: u64,
+    /// How many macro calls and repetitions are being read.
+    pub depth: u64,
+    /// Whether `.altmacro` is in force.
+    alternate: bool,
+    /// Space that is used again by each call.
+    arguments: Arguments,
+    spare_texts: Vec<Rc<Vec<u8>>>,
+}
+
+impl Macros<'_> {
+    fn recycle(&mut self, text: Text<'_>) {
+        if let Text::Shared(text) = text
+            && Rc::strong_count(&text) == 1
+        {
+            self.spare_texts.push(text);
+        }
+    }
+}
+
+impl<'a> Assembler<'a> {
+    /// `.macro`
+    pub fn define_macro(&mut self, at: Range<usize>, cursor: &mut Cursor<'_>) -> Outcome {
+        let start = cursor.position();
+        let heading = lexer::symbol_name(cursor).and_then(|name| {
+            let name = (
+                self.symbols.names.intern(&name),
+                lexer::since(start, cursor),
+            );
+            cursor.eat(b',');
+            Ok((name, self.parameters(cursor)?))
+        });
+        // The body of a faulty definition is passed over, so that its lines bring no more errors.
+        let body = self.read_body(Closer::EndMacro, at, cursor);
+        let (((name, name_range), parameters), body) = (heading?, body?);
+        if let Some(MacroId(old)) = self.symbols.names[name].macro_id {
+            let text = quoted(self.symbols.names.text(name));
+            let message = format!("the macro {text} is already defined");
+            let mut mistake = Mistake::new(name_range, "redefinition", message);
+            if let Some(old) = &self.macros.defined[old as usize] {
+                let location = self.locate(old.body.passage.written);
+                let note = format!("its body starts at {}:{}", location.file, location.line);
+                mistake = mistake.with_note(note);
+            }
+            return Err(mistake.with_help("remove the old one first, with `.purgem`"));
+        }
+        if !matches!(self.symbols.names.keyword(name), Keyword::Unknown) {
+            self.memo.forget();
+        }
+        self.symbols.names[name].macro_id = Some(MacroId(self.macros.defined.len() as u32));
+        self.macros.defined.push(Some(Rc::new(Macro {
+            name,
+            parameters,
+            body,
+            calls: Cell::new(0),
+        })));
+        Ok(())
+    }
+
+    /// `.purgem`
+    pub fn purge_macro(&mut self, cursor: &mut Cursor<'_>) -> Outcome {
+        let start = cursor.position();
+        let text = lexer::symbol_name(cursor)?;
+        let name = self.symbols.names.intern(&text);
+        let Some(MacroId(id)) = self.symbols.names[name].macro_id.take() else {
+            let message = format!("there is no macro {}", quoted(&text));
+            return Err(Mistake::new(lexer::since(start, cursor), "macro", message));
+        };
+        self.macros.defined[id as usize] = None;
+        self.memo.forget();
+        Ok(())
+    }
+
+    /// `.altmacro` and `.noaltmacro`
+    pub fn set_alternate_macros(&mut self, alternate: bool) -> Outcome {
+        if std::mem::replace(&mut self.macros.alternate, alternate) != alternate {
+            self.memo.forget();
+        }
+        Ok(())
+    }
+
+    pub fn call_macro(
+        &mut self,
+        id: MacroId,
+        at: Range<usize>,
+        cursor: &mut Cursor<'_>,
+        candidate: Option<Candidate>,
+    ) -> Outcome {
+        let Some(called) = self.macros.defined[id.0 as usize].clone() else {
+            return Ok(());
+        };
+        if self.macros.depth == self.options.limits.get(Limit::MacroDepth) {
+            return Err(self.exceeded(Limit::MacroDepth, at, "macro calls nest too deeply"));
+        }
+        let call = ActiveCall {
+            name: called.name,
+            recording: self.begin_recording(candidate),
+            calls_before: self.macros.calls,
+        };
+        let mut arguments = std::mem::take(&mut self.macros.arguments);
+        self.read_arguments(&called, at.clone(), cursor, &mut arguments)?;
+        self.confirm_candidate(candidate, cursor);
+        let statement = lexer::since(at.start, cursor);
+        let values = Values {
+            parameters: &called.parameters,
+            arguments: &arguments,
+            first_argument: 0,
+            alternate: self.macros.alternate,
+            all_calls: Some(self.macros.calls),
+            own_calls: called.calls.get(),
+        };
+        let passage = self.expand(&called.body, &values);
+        let passage = passage.ok_or_else(|| self.too_much_expansion(at))?;
+        self.macros.arguments = arguments;
+        self.macros.calls += 1;
+        called.calls.set(called.calls.get() + 1);
+        self.enter(Frame::new(FrameKind::Macro(call), passage, statement))
+    }
+
+    /// `.exitm`, which leaves the innermost macro or repetition.
+    pub fn exit_macro(&mut self, at: Range<usize>) -> Outcome {
+        let frame = self.input.frame();
+        if let FrameKind::File = frame.kind {
+            let word = quoted(&self.input.text()[at.clone()]);
+            let message = format!("{word} stands outside any macro or repetition");
+            return Err(Mistake::new(at, "macro", message));
+        }
+        frame.skip_rest();
+        self.conditions.close_to(frame.conditions);
+        self.input.redirected = true;
+        Ok(())
+    }
+
+    /// Tidies up after a macro call or a repetition whose frame has been removed.
+    pub fn leave_expansion(&mut self, frame: Frame<'a>) {
+        self.macros.depth -= 1;
+        if let FrameKind::Macro(call) = frame.kind
+            && let Some(recording) = call.recording
+            && self.memo.is_open(&recording)
+        {
+            let line = &self.input.text()[recording.line.clone()];
+            let code = &self.sections.data()[recording.code_start..];
+            let calls = self.macros.calls - call.calls_before;
+            self.memo.finish(&recording, line, code, calls);
+        }
+        self.macros.recycle(frame.passage.text);
+    }
+}

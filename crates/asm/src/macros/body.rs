@@ -1,0 +1,196 @@
+//! Finding the end of a body, and putting arguments into it.
+//!
+//! A body is cut into pieces once, at its first use. Substitution is blind to strings and comments.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use wavesmith_base::{Cursor, Limit};
+
+use super::arguments::{Arguments, Parameter};
+use crate::assembler::Assembler;
+use crate::input::{Passage, Text};
+use crate::names::Names;
+use crate::report::{Mistake, Outcome, quoted};
+use crate::{lexer, scan};
+
+/// The directive that ends a body.
+#[derive(Clone, Copy)]
+pub(super) enum Closer {
+    EndMacro,
+    EndRepetition,
+}
+
+impl Closer {
+    /// How `word` changes the depth of nesting. Unlike elsewhere, only lower case counts.
+    fn depth_change(self, word: &[u8]) -> isize {
+        match (self, word) {
+            (Closer::EndMacro, b".macro") => 1,
+            (Closer::EndMacro, b".endm" | b".endmacro") => -1,
+            (Closer::EndRepetition, b".rep" | b".rept" | b".irp" | b".irpc") => 1,
+            (Closer::EndRepetition, b".endr") => -1,
+            _ => 0,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Closer::EndMacro => ".endm",
+            Closer::EndRepetition => ".endr",
+        }
+    }
+}
+
+pub(super) struct Body<'a> {
+    pub passage: Passage<'a>,
+    /// Its pieces without and with `.altmacro`.
+    pieces: [OnceCell<Vec<Piece>>; 2],
+}
+
+/// Text to copy, and what to put after it.
+struct Piece {
+    text: Range<usize>,
+    then: Insert,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Insert {
+    Nothing,
+    Argument(usize),
+    /// `\@`
+    AllCalls,
+    /// `\+`
+    OwnCalls,
+}
+
+/// What goes into one expansion.
+pub(super) struct Values<'v> {
+    pub parameters: &'v [Parameter],
+    pub arguments: &'v Arguments,
+    /// The argument that the first parameter takes.
+    pub first_argument: usize,
+    pub alternate: bool,
+    /// `None` leaves `\@` as it is.
+    pub all_calls: Option<u64>,
+    pub own_calls: u64,
+}
+
+impl<'a> Assembler<'a> {
+    /// Takes the lines after this statement, and leaves the cursor at the end of the closing one.
+    pub(super) fn read_body(
+        &mut self,
+        closer: Closer,
+        opener: Range<usize>,
+        cursor: &mut Cursor<'_>,
+    ) -> Outcome<Body<'a>> {
+        lexer::next_statement(cursor);
+        let start = cursor.position();
+        let mut depth = 0;
+        while let Some(line_start) = lexer::next_directive(cursor) {
+            depth += closer.depth_change(lexer::word(cursor));
+            if depth < 0 {
+                cursor.skip_blanks();
+                lexer::end_of_statement(cursor)?;
+                return Ok(Body {
+                    passage: self.input.passage(start..line_start),
+                    pieces: Default::default(),
+                });
+            }
+            lexer::next_statement(cursor);
+        }
+        let word = quoted(&cursor.text()[opener.clone()]);
+        let message = format!("this {word} has no `{}`", closer.name());
+        Err(Mistake::new(opener, "macro", message))
+    }
+
+    /// The body with `values` put in, unless that would pass the limit on expansion.
+    pub(super) fn expand(&mut self, body: &Body<'a>, values: &Values<'_>) -> Option<Passage<'a>> {
+        let source = body.passage.bytes();
+        let pieces = body.pieces[usize::from(values.alternate)]
+            .get_or_init(|| cut(source, values, &self.symbols.names));
+        if pieces.len() == 1 {
+            return Some(body.passage.clone());
+        }
+        let most = self.options.limits.get(Limit::Expansion);
+        let mut shared = self.macros.spare_texts.pop().unwrap_or_default();
+        let text = Rc::make_mut(&mut shared);
+        text.clear();
+        for piece in pieces {
+            text.extend_from_slice(&source[piece.text.clone()]);
+            let count = match piece.then {
+                Insert::Nothing => continue,
+                Insert::Argument(index) => {
+                    text.extend_from_slice(values.arguments.get(values.first_argument + index));
+                    if text.len() as u64 > most {
+                        return None;
+                    }
+                    continue;
+                }
+                Insert::AllCalls => values.all_calls.unwrap_or_default(),
+                Insert::OwnCalls => values.own_calls,
+            };
+            text.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
+            self.memo.spoil();
+        }
+        let range = 0..text.len();
+        text.extend_from_slice(&[b'\n'; scan::WINDOW]);
+        Some(Passage {
+            text: Text::Shared(shared),
+            range,
+            written: body.passage.written.expanded(),
+        })
+    }
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    Cursor::continues_name(byte) && byte != b'?'
+}
+
+/// Cuts `source` at everything that is replaced. The last piece inserts nothing.
+fn cut(source: &[u8], values: &Values<'_>, names: &Names) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    let (mut start, mut position) = (0, 0);
+    while position < source.len() {
+        if !values.alternate {
+            match memchr::memchr(b'\\', &source[position..]) {
+                Some(distance) => position += distance,
+                None => break,
+            }
+        }
+        let (length, insert) = placeholder(&source[position..], values, names);
+        if let Some(then) = insert {
+            let text = start..position;
+            pieces.push(Piece { text, then });
+            start = position + length;
+        }
+        position += length;
+    }
+    pieces.push(Piece {
+        text: start..source.len(),
+        then: Insert::Nothing,
+    });
+    pieces
+}
+
+/// The length of the word or sign that `text` starts with, and what replaces it.
+fn placeholder(text: &[u8], values: &Values<'_>, names: &Names) -> (usize, Option<Insert>) {
+    let name_start = match text {
+        [b'\\', b'@', ..] if values.all_calls.is_some() => return (2, Some(Insert::AllCalls)),
+        [b'\\', b'+', ..] => return (2, Some(Insert::OwnCalls)),
+        [b'\\', b'(', b')', ..] => return (3, Some(Insert::Nothing)),
+        [b'\\', ..] => 1,
+        _ => 0,
+    };
+    let name = text[name_start..].split(|&byte| !is_name_byte(byte)).next();
+    let name = name.unwrap_or_default();
+    let length = (name_start + name.len()).max(1);
+    let is_named = |parameter: &Parameter| names.text(parameter.name) == name;
+    match values.parameters.iter().position(is_named) {
+        Some(index) => {
+            let joins = values.alternate && text.get(length) == Some(&b'&');
+            (length + usize::from(joins), Some(Insert::Argument(index)))
+        }
+        None => (length, None),
+    }
+}

@@ -1,0 +1,314 @@
+//! The loop over lines, and what the first word of a statement leads to.
+
+use std::ops::Range;
+
+use wavesmith_base::{Cursor, Limit};
+use wavesmith_isa::syntax::Mnemonic;
+
+use crate::assembler::Assembler;
+use crate::directive::Directive;
+use crate::input::{Frame, FrameKind};
+use crate::memo::{Memo, Recording};
+use crate::names::{Keyword, NameId};
+use crate::report::{self, Mistake, Outcome, quoted};
+use crate::scan::{self, Line};
+use crate::{Listed, hsa, lexer, number};
+
+/// A line that may be remembered, if its first statement turns out to be all of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    line: Line,
+    hash: u32,
+}
+
+impl<'a> Assembler<'a> {
+    pub fn read_statements(&mut self) {
+        while !self.reports.stopped() {
+            self.input.redirected = false;
+            let frame = self.input.frame();
+            let (position, end) = (frame.position, frame.passage.range.end);
+            if position < end {
+                let text = frame.passage.text.clone();
+                self.read_lines(&text, position, end);
+            } else if self.input.frames.len() == 1 {
+                return;
+            } else if let Err(mistake) = self.end_of_text() {
+                self.report(mistake);
+            }
+        }
+    }
+
+    /// Reads the current text up to `end`, or until a statement redirects the input.
+    fn read_lines(&mut self, text: &[u8], mut position: usize, end: usize) {
+        let depth = self.input.frames.len() - 1;
+        while position < end {
+            if self.conditions.skipping {
+                position = self.skip_to_conditional(&text[..end], position);
+                if position == end {
+                    break;
+                }
+            }
+            let line = scan::line(text, position);
+            position = line.next;
+            if line.start == line.end {
+                continue;
+            }
+            let statement = &text[line.start..line.end];
+            let mut candidate = None;
+            if statement[0] != b'.' {
+                let hash = Memo::hash(statement);
+                if self.repeat_line(statement, hash) {
+                    continue;
+                }
+                candidate = Some(Candidate { line, hash });
+            }
+            position = self.read_line(&text[..end], line, candidate);
+            if self.input.redirected {
+                break;
+            }
+        }
+        // `.end` and `.exitm` have moved the position to the end.
+        let frame = &mut self.input.frames[depth];
+        frame.position = frame.position.max(position);
+    }
+
+    /// Appends the code that this line gave before, if it would give the same again.
+    #[inline(always)]
+    fn repeat_line(&mut self, statement: &[u8], hash: u32) -> bool {
+        let Some(recalled) = self.memo.recall(statement, hash, &self.symbols) else {
+            return false;
+        };
+        // Growing the section and marking a `.loc` are left to the ordinary way.
+        let data = self.sections.data();
+        if data.capacity() - data.len() < recalled.code.len() || self.dwarf.awaits_code() {
+            return false;
+        }
+        data.extend_from_slice(recalled.code);
+        self.macros.calls += recalled.macro_calls;
+        true
+    }
+
+    /// Reads the statements of a line, and gives the start of the next line.
+    #[inline(never)]
+    fn read_line(&mut self, text: &[u8], line: Line, candidate: Option<Candidate>) -> usize {
+        let mut cursor = Cursor::new(text, line.start);
+        self.input.statement_start = line.start;
+        if let Err(mistake) = self.statement(&mut cursor, candidate) {
+            self.report(mistake);
+        }
+        if cursor.position() == line.stop && cursor.at_statement_end() {
+            return line.next;
+        }
+        lexer::next_statement(&mut cursor);
+        cursor.position()
+    }
+
+    #[inline]
+    fn statement(&mut self, cursor: &mut Cursor<'_>, mut candidate: Option<Candidate>) -> Outcome {
+        loop {
+            let start = cursor.position();
+            if !Cursor::starts_name(cursor.peek()) {
+                self.unusual_start(cursor)?;
+            } else {
+                let name = self.symbols.names.intern(lexer::word(cursor));
+                let at = start..cursor.position();
+                cursor.skip_blanks();
+                if !cursor.eat(b':') {
+                    return self.named_statement(name, at, cursor, candidate);
+                }
+                self.named_label(name, at)?;
+            }
+            if cursor.at_statement_end() {
+                return Ok(());
+            }
+            candidate = None;
+        }
+    }
+
+    /// Reads a comment, a numeric label, or a statement that starts with a quoted name.
+    #[cold]
+    fn unusual_start(&mut self, cursor: &mut Cursor<'_>) -> Outcome {
+        let start = cursor.position();
+        cursor.skip_blanks();
+        match cursor.peek() {
+            _ if cursor.position() > start => Ok(()),
+            b'#' => {
+                *cursor = Cursor::new(cursor.text(), scan::line_end(cursor.text(), start));
+                Ok(())
+            }
+            b'0'..=b'9' => self.numeric_label(cursor),
+            b'"' | b'$' | b'@' => {
+                let name = self.symbols.names.intern(&lexer::symbol_name(cursor)?);
+                let at = lexer::since(start, cursor);
+                match cursor.eat(b':') {
+                    true => self.named_label(name, at),
+                    false => self.named_statement(name, at, cursor, None),
+                }
+            }
+            _ => Err(lexer::expected(
+                cursor,
+                "a label, an instruction or a directive",
+            )),
+        }
+    }
+
+    fn numeric_label(&mut self, cursor: &mut Cursor<'_>) -> Outcome {
+        let start = *cursor;
+        let number = number::integer(cursor)?;
+        let at = start.position()..cursor.position();
+        cursor.skip_blanks();
+        if !cursor.eat(b':') {
+            return Err(lexer::expected(
+                &start,
+                "a label, an instruction or a directive",
+            ));
+        }
+        let id = self.symbols.next_numeric_label(number);
+        self.list_text(Listed::Label, at.clone());
+        self.define_label(id, at)
+    }
+
+    fn named_label(&mut self, name: NameId, at: Range<usize>) -> Outcome {
+        if self.symbols.names.text(name) == b"." {
+            return Err(Mistake::new(at, "syntax", "`.` cannot be a label"));
+        }
+        let id = self.symbols.for_name(name);
+        self.define_label(id, at.clone())?;
+        self.describe_label(id, at.start);
+        self.list_text(Listed::Label, at);
+        Ok(())
+    }
+
+    #[inline]
+    fn named_statement(
+        &mut self,
+        name: NameId,
+        at: Range<usize>,
+        cursor: &mut Cursor<'_>,
+        candidate: Option<Candidate>,
+    ) -> Outcome {
+        if cursor.peek() == b'=' && cursor.peek_at(1) != b'=' {
+            cursor.eat(b'=');
+            self.assign(name, at.clone(), cursor, true)?;
+            self.list_directive(at.start, cursor);
+            return Ok(());
+        }
+        if let Some(id) = self.symbols.names[name].macro_id {
+            return self.call_macro(id, at, cursor, candidate);
+        }
+        match self.symbols.names.keyword(name) {
+            Keyword::Mnemonic(mnemonic) => self.instruction(mnemonic, at, cursor, candidate),
+            Keyword::Directive(directive) => self.directive(directive, at, cursor),
+            Keyword::Unknown => {
+                self.memo.spoil();
+                let word = &cursor.text()[at.clone()];
+                let known = hsa::directive(self, word, at.clone(), cursor);
+                known.unwrap_or_else(|| Err(self.unknown_word(word, at.clone())))?;
+                lexer::end_of_statement(cursor)?;
+                self.list_directive(at.start, cursor);
+                Ok(())
+            }
+        }
+    }
+
+    #[cold]
+    fn unknown_word(&self, word: &[u8], at: Range<usize>) -> Mistake {
+        let is_directive = word.starts_with(b".");
+        let (code, what) = match is_directive {
+            true => ("unknown-directive", "directive"),
+            false => ("unknown-instruction", "instruction"),
+        };
+        let mistake = Mistake::new(at, code, format!("{} is no {what} or macro", quoted(word)));
+        if self.listing.is_some() || self.reports.has_many() {
+            return mistake;
+        }
+        let macros = self.symbols.names.iter();
+        let macros = macros.filter_map(|(name, text)| name.macro_id.map(|_| text));
+        let suggestion = match report::nearest(word, macros) {
+            Some(name) => Some(name.to_vec()),
+            None if is_directive => {
+                report::nearest(&word[1..], Directive::names()).map(|name| [b".", name].concat())
+            }
+            None => Mnemonic::nearest(word, &self.target).map(Vec::from),
+        };
+        match suggestion {
+            Some(name) => mistake.with_help(format!("did you mean {}?", quoted(&name))),
+            None => mistake,
+        }
+    }
+
+    /// Starts to watch what the line does. With no candidate it is only part of any outer line.
+    #[inline]
+    pub fn begin_recording(&mut self, candidate: Option<Candidate>) -> Option<Recording> {
+        let Candidate { line, hash } = candidate?;
+        let code_start = self.sections.data().len();
+        Some(self.memo.begin(line.start..line.end, hash, code_start))
+    }
+
+    /// Spoils the recording if the scan guessed wrongly where the statement ends.
+    #[inline]
+    pub fn confirm_candidate(&mut self, candidate: Option<Candidate>, cursor: &Cursor<'_>) {
+        if candidate.is_some_and(|candidate| candidate.line.stop != cursor.position()) {
+            self.memo.spoil();
+        }
+    }
+
+    /// Goes on with `frame` after this statement.
+    #[inline]
+    pub fn enter(&mut self, mut frame: Frame<'a>) -> Outcome {
+        if self.input.frames.len() as u64 > self.options.limits.get(Limit::Nesting) {
+            let what = "includes, macros and repetitions nest too deeply";
+            return Err(self.exceeded(Limit::Nesting, frame.call, what));
+        }
+        self.charge_expansion(frame.passage.range.len() as u64, frame.call.clone())?;
+        frame.conditions = self.conditions.depth();
+        self.macros.depth += u64::from(!matches!(frame.kind, FrameKind::File));
+        self.input.frames.push(frame);
+        self.input.redirected = true;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn charge_expansion(&mut self, bytes: u64, at: Range<usize>) -> Outcome {
+        /// Starting a text takes about as long as reading this many bytes.
+        const OVERHEAD: u64 = 16;
+        let total = self.input.expanded_bytes.saturating_add(bytes);
+        self.input.expanded_bytes = total.saturating_add(OVERHEAD);
+        if total > self.options.limits.get(Limit::Expansion) {
+            return Err(self.too_much_expansion(at));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub fn too_much_expansion(&self, at: Range<usize>) -> Mistake {
+        self.exceeded(Limit::Expansion, at, "this expands to too many bytes")
+    }
+
+    /// Starts the next round of a repetition, or goes back to the text that led here.
+    fn end_of_text(&mut self) -> Outcome {
+        if self.next_round()? {
+            return Ok(());
+        }
+        self.carry_conditions_out();
+        if let Some(frame) = self.input.frames.pop()
+            && !matches!(frame.kind, FrameKind::File)
+        {
+            self.leave_expansion(frame);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn list_directive(&mut self, start: usize, cursor: &Cursor<'_>) {
+        if self.listing.is_some() {
+            self.list_text(Listed::Directive, lexer::since(start, cursor));
+        }
+    }
+
+    fn list_text(&mut self, statement: fn(Vec<u8>) -> Listed, range: Range<usize>) {
+        if let Some(listing) = &mut self.listing {
+            listing.push(statement(self.input.text()[range].to_vec()));
+        }
+    }
+}
