@@ -1,11 +1,44 @@
 //! A fast, self-contained toolchain for AMD GPU kernels.
+//!
+//! [`build`] turns assembly text into a code object that the HIP or HSA runtime can load. It works
+//! in memory, keeps no state, and can be called from many threads at once.
+//!
+//! ```
+//! let source = "
+//!     .globl idle
+//!     .p2align 8
+//!     idle: s_endpgm
+//!
+//!     .rodata
+//!     .p2align 6
+//!     .amdhsa_kernel idle
+//!         .amdhsa_next_free_vgpr 1
+//!         .amdhsa_next_free_sgpr 0
+//!     .end_amdhsa_kernel
+//! ";
+//! let code_object = wavesmith::build(source, "gfx1100".parse()?)?;
+//! assert!(code_object.starts_with(b"\x7fELF"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`build_with`] takes options and also gives warnings, times and source lines. The single steps
+//! are in [`asm`] and [`obj`], and [`toolchain`] has the same steps for files.
 
+mod build;
 mod declared_target;
 pub mod toolchain;
 
+pub use build::{BuildOptions, BuildTimes, Built, build, build_with};
 pub use declared_target::declared_target;
+pub use wavesmith_asm as asm;
+pub use wavesmith_base::{self as base, Diagnostic, Diagnostics};
 pub use wavesmith_isa::target::TargetError;
-pub use wavesmith_isa::{Gpu, Target, WaveSize};
+pub use wavesmith_isa::{self as isa, Gpu, Target, WaveSize};
+pub use wavesmith_obj as obj;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct ExamplesOfTheManual;
 
 /// The version of LLVM whose output wavesmith matches.
 pub const LLVM_VERSION: &str = "22.1.8";

@@ -1,5 +1,6 @@
 //! The components of a kernel library's build, which work on files.
 
+mod assembler;
 mod bundler;
 mod compiler;
 mod devices;
@@ -9,6 +10,7 @@ mod linker;
 mod program;
 mod rocm;
 
+pub use assembler::Assembler;
 pub use bundler::Bundler;
 pub use compiler::Compiler;
 pub use devices::{Device, devices, devices_in};

@@ -2,5 +2,13 @@
 
 #![cfg(unix)]
 
+mod build;
+mod clang;
+mod hand_over;
+mod library;
+mod llvm_mc;
 mod machine;
+mod outputs;
+mod program;
 mod sandbox;
+mod toolchain;

@@ -4,8 +4,12 @@ use std::any::Any;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
+use indicatif::ProgressBar;
 use wavesmith_base::{Diagnostic, Diagnostics};
+
+static PROGRESS_BAR: OnceLock<ProgressBar> = OnceLock::new();
 
 /// What every command returns.
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -40,6 +44,26 @@ impl Failure {
         Failure {
             text: String::new(),
             status,
+        }
+    }
+
+    /// All the values of `outcomes`, or one failure that tells of all their failures.
+    pub fn gather<T>(outcomes: impl IntoIterator<Item = Outcome<T>>) -> Outcome<Vec<T>> {
+        let mut values = Vec::new();
+        let mut all = Failure::silent(0);
+        for outcome in outcomes {
+            match outcome {
+                Ok(value) => values.push(value),
+                Err(failure) => {
+                    all.text += &failure.text;
+                    all.status = all.status.max(failure.status);
+                }
+            }
+        }
+        if all.status == 0 {
+            Ok(values)
+        } else {
+            Err(all)
         }
     }
 
@@ -87,5 +111,15 @@ pub fn warn(message: impl Display) {
 /// Like `eprint!`, but in one write, so that parallel jobs do not interleave, and with no panic
 /// if nobody listens.
 pub fn print_to_stderr(text: impl Display) {
-    let _ = io::stderr().write_all(text.to_string().as_bytes());
+    let text = text.to_string();
+    let print = || drop(io::stderr().write_all(text.as_bytes()));
+    match PROGRESS_BAR.get() {
+        Some(bar) => bar.suspend(print),
+        None => print(),
+    }
+}
+
+/// From now on, messages go above `bar` and not through it.
+pub fn print_above(bar: &ProgressBar) {
+    PROGRESS_BAR.get_or_init(|| bar.clone());
 }

@@ -1,7 +1,7 @@
 //! Inputs and outputs. The path `-` is standard input or output, and errors name the file.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wavesmith_base::{InputFile, Limits, OutputFile};
 
@@ -22,7 +22,39 @@ pub fn input_name(path: &Path) -> String {
 
 /// The whole of an input, within the default limits.
 pub fn read(path: &Path) -> Outcome<InputFile> {
-    Ok(InputFile::read(path, &Limits::default())?)
+    read_within(path, &Limits::default())
+}
+
+/// The whole of an input.
+pub fn read_within(path: &Path, limits: &Limits) -> Outcome<InputFile> {
+    Ok(InputFile::read(path, limits)?)
+}
+
+/// Whether `contents` start as an object or an archive does.
+pub fn is_for_the_linker(contents: &[u8]) -> bool {
+    contents.starts_with(b"\x7fELF") || contents.starts_with(b"!<arch>\n")
+}
+
+/// The default output for `input`: its name with another ending, in the current folder.
+pub fn named_after(input: &Path, ending: &str) -> PathBuf {
+    Path::new(input.file_name().unwrap_or_default()).with_extension(ending)
+}
+
+/// Fails if writing `output` would destroy one of `inputs`.
+pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Outcome {
+    let Some(existing) = output
+        .is_file()
+        .then(|| output.canonicalize().ok())
+        .flatten()
+    else {
+        return Ok(());
+    };
+    let is_output = |input: &PathBuf| input.canonicalize().is_ok_and(|file| file == existing);
+    if inputs.iter().any(is_output) {
+        let message = format!("{} is both an input and the output", output.display());
+        return Err(Failure::usage(message));
+    }
+    Ok(())
 }
 
 /// Replaces the file at `path` in one step: whatever happens, it is the old one or the new one.

@@ -8,7 +8,7 @@ use crate::failure::{Failure, Outcome};
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(about = None, long_about = None)]
 pub struct LimitFlags {
-    /// Raise or lower a limit: nesting, expansion, file-size, section-size or errors
+    /// Raise or lower a limit: nesting, macro-depth, expansion, file-size, section-size or errors
     #[arg(long = "limit", value_name = "NAME=VALUE", help_heading = None)]
     settings: Vec<String>,
 }

@@ -1,5 +1,6 @@
 //! The `wavesmith` program: its own commands, and drop-ins for other programs.
 
+mod assembly_flags;
 mod commands;
 mod drop_ins;
 mod failure;
@@ -7,6 +8,7 @@ mod files;
 mod limit_flags;
 mod response_files;
 mod target_flags;
+mod workers;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,5 +1,7 @@
 //! wavesmith's own commands. Each is a module with its `Arguments` and a `run`.
 
+mod assemble;
+mod build;
 mod bundle;
 mod completions;
 mod devices;
@@ -21,6 +23,10 @@ use crate::{drop_ins, files, response_files, target_flags};
 #[command(name = "wavesmith", version, args_override_self = true)]
 #[command(after_help = drop_ins::help())]
 enum Command {
+    /// Assemble and link into a code object
+    Build(build::Arguments),
+    /// Assemble into an object
+    As(assemble::Arguments),
     /// Link objects and archives into a code object
     Link(link::Arguments),
     /// Pack code objects for several GPUs into an offload bundle
@@ -42,6 +48,8 @@ enum Command {
 impl Command {
     fn run(self) -> Outcome {
         match self {
+            Command::Build(arguments) => build::run(arguments),
+            Command::As(arguments) => assemble::run(arguments),
             Command::Link(arguments) => link::run(arguments),
             Command::Bundle(arguments) => bundle::run(arguments),
             Command::Unbundle(arguments) => unbundle::run(arguments),

@@ -5,9 +5,13 @@
 
 mod amdgpu_arch;
 mod bundler;
+mod clang;
 mod gnu_flags;
 mod hipconfig;
+mod launch;
 mod ld_lld;
+mod llvm_mc;
+mod llvm_settings;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -27,6 +31,24 @@ pub struct DropIn {
 }
 
 pub const DROP_INS: &[DropIn] = &[
+    DropIn {
+        name: "clang",
+        program_names: &["clang", "clang++", "amdclang", "amdclang++"],
+        summary: "Assemble and link; other jobs go to the real compiler",
+        run: clang::run,
+    },
+    DropIn {
+        name: "launch",
+        program_names: &[],
+        summary: "The same as a compiler launcher: launch COMPILER ARGUMENTS",
+        run: launch::run,
+    },
+    DropIn {
+        name: "llvm-mc",
+        program_names: &["llvm-mc"],
+        summary: "Assemble, show encodings, disassemble",
+        run: llvm_mc::run,
+    },
     DropIn {
         name: "ld.lld",
         program_names: &["ld.lld"],

@@ -1,0 +1,118 @@
+//! The flags of every command that reads assembly text.
+
+use std::path::PathBuf;
+
+use wavesmith::asm::{self, Assembly};
+use wavesmith::base::Severity;
+use wavesmith::{Diagnostics, Target};
+
+use crate::failure::{Failure, Outcome, print_diagnostics};
+use crate::limit_flags::LimitFlags;
+use crate::target_flags::TargetFlags;
+
+/// Flatten this into a command's arguments.
+#[derive(clap::Args, Clone, Debug)]
+#[command(about = None, long_about = None)]
+pub struct AssemblyFlags {
+    /// Look here for the files of .include and .incbin
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    include_folders: Vec<PathBuf>,
+    /// Give a symbol a value before the first line
+    #[arg(long = "defsym", value_name = "NAME=VALUE", value_parser = parse_definition)]
+    definitions: Vec<(String, i64)>,
+    /// Write DWARF line tables
+    #[arg(short = 'g', long)]
+    debug: bool,
+    #[command(flatten)]
+    pub warnings: WarningFlags,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+    #[command(flatten)]
+    pub target: TargetFlags,
+}
+
+impl AssemblyFlags {
+    /// The assembler's options for `target`.
+    pub fn options(&self, target: Target) -> Outcome<asm::Options> {
+        let mut options = asm::Options::new(target);
+        options.include_directories = self.include_folders.clone();
+        options.definitions = self.definitions.clone();
+        options.debug.generate = self.debug;
+        options.limits = self.limits.limits()?;
+        Ok(options)
+    }
+
+    /// Assembles `text` and prints its warnings.
+    pub fn assemble(&self, name: &str, text: &[u8]) -> Outcome<Assembly> {
+        let options = self.options(self.target.target_for_source(name, text)?)?;
+        self.warnings.assemble(name, text, &options)
+    }
+}
+
+/// What becomes of warnings.
+#[derive(clap::Args, Clone, Copy, Debug, Default)]
+#[command(about = None, long_about = None)]
+pub struct WarningFlags {
+    /// Print no warnings
+    #[arg(short = 'w', long)]
+    pub no_warnings: bool,
+    /// Treat warnings as errors
+    #[arg(long)]
+    pub fatal_warnings: bool,
+}
+
+impl WarningFlags {
+    /// Assembles `text` and prints its warnings.
+    pub fn assemble(self, name: &str, text: &[u8], options: &asm::Options) -> Outcome<Assembly> {
+        match asm::assemble(name, text, options) {
+            Ok(mut assembly) => {
+                self.report(std::mem::take(&mut assembly.warnings))?;
+                Ok(assembly)
+            }
+            Err(diagnostics) => Err(self.apply_to(diagnostics).into()),
+        }
+    }
+
+    /// Prints `diagnostics`, and fails if one counts as an error.
+    pub fn report(self, diagnostics: Diagnostics) -> Outcome {
+        let diagnostics = self.apply_to(diagnostics);
+        if diagnostics.has_errors() {
+            return Err(Failure::from(diagnostics));
+        }
+        print_diagnostics(&diagnostics);
+        Ok(())
+    }
+
+    fn apply_to(self, diagnostics: Diagnostics) -> Diagnostics {
+        let all = diagnostics.into_iter();
+        let mut kept: Diagnostics = all
+            .filter(|one| one.is_error() || !self.no_warnings)
+            .collect();
+        if self.fatal_warnings {
+            kept.iter_mut()
+                .for_each(|one| one.severity = Severity::Error);
+        }
+        kept
+    }
+}
+
+/// Reads the `NAME=VALUE` of `-defsym`.
+pub fn parse_definition(text: &str) -> Result<(String, i64), String> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    let definition = parts.and_then(|(name, value)| Some((name.to_owned(), parse_integer(value)?)));
+    definition.ok_or_else(|| format!("-defsym takes NAME=INTEGER, not `{text}`"))
+}
+
+/// Reads an integer as LLVM's command lines do: `0x`, `0b`, `0o` and a leading `0` give the base.
+pub fn parse_integer(text: &str) -> Option<i64> {
+    let (sign, unsigned) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    let (radix, digits) = match unsigned.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
+        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
+        [b'0', b'o', ..] => (8, &unsigned[2..]),
+        [b'0', ..] => (8, unsigned),
+        _ => (10, unsigned),
+    };
+    let magnitude = u64::from_str_radix(digits, radix).ok()?;
+    (sign * i128::from(magnitude)).try_into().ok()
+}

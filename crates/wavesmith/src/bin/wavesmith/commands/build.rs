@@ -1,0 +1,102 @@
+//! `wavesmith build`
+//!
+//! Each worker reads, assembles and drops one source at a time, and the linker writes its output
+//! straight from the objects. So memory follows the output and not the sum of the sources.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use wavesmith::base::Limits;
+use wavesmith::obj::link;
+
+use super::link::LinkFlags;
+use crate::assembly_flags::AssemblyFlags;
+use crate::failure::{Failure, Outcome, print_to_stderr};
+use crate::{files, workers};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Assembly files, and objects or archives to link with them; - is standard input
+    #[arg(required = true)]
+    inputs: Vec<PathBuf>,
+    /// The code object to write [default: a single input's name with .co, in the current folder]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// How many files to assemble at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    link: LinkFlags,
+    /// Print how long assembling and linking took
+    #[arg(long)]
+    timings: bool,
+    #[command(flatten)]
+    assembly: AssemblyFlags,
+}
+
+pub fn run(arguments: Arguments) -> Outcome {
+    let Arguments {
+        inputs, assembly, ..
+    } = &arguments;
+    let mut options = arguments.link.options();
+    options.limits = assembly.limits.limits()?;
+    // Resolved first, so that a bad flag is reported once and not for each file.
+    let target = assembly.target.target()?;
+    let output = output_path(&arguments)?;
+    files::refuse_to_overwrite(&output, inputs)?;
+
+    let start = Instant::now();
+    let objects = workers::map(inputs, arguments.jobs, |path| {
+        object_for(path, assembly, target, &options.limits)
+    })?;
+    let assembling = start.elapsed();
+
+    let names: Vec<_> = inputs.iter().map(|path| files::input_name(path)).collect();
+    let named = names.iter().zip(&objects);
+    let objects: Vec<_> = named
+        .map(|(name, bytes)| link::Input::new(name, bytes))
+        .collect();
+    let linked = link::link(&objects, &options)?;
+    assembly
+        .warnings
+        .report(linked.warnings().iter().cloned().collect())?;
+    files::write_executable(&output, |file| linked.write_to(file))?;
+    if arguments.timings {
+        let linking = start.elapsed() - assembling;
+        print_to_stderr(format!(
+            "assembling: {assembling:.1?}\nlinking: {linking:.1?}\n"
+        ));
+    }
+    Ok(())
+}
+
+fn output_path(arguments: &Arguments) -> Outcome<PathBuf> {
+    match (&arguments.output, arguments.inputs.as_slice()) {
+        (Some(path), _) => Ok(path.clone()),
+        (None, [only]) if !files::is_standard_stream(only) => Ok(files::named_after(only, "co")),
+        _ => Err(Failure::usage("name the output with -o")),
+    }
+}
+
+fn object_for(
+    path: &Path,
+    flags: &AssemblyFlags,
+    target: Option<wavesmith::Target>,
+    limits: &Limits,
+) -> Outcome<Vec<u8>> {
+    let contents = files::read_within(path, limits)?;
+    if files::is_for_the_linker(&contents) {
+        return Ok(contents.to_vec());
+    }
+    let name = files::input_name(path);
+    let assembly = match target {
+        Some(target) => flags
+            .warnings
+            .assemble(&name, &contents, &flags.options(target)?)?,
+        None => flags.assemble(&name, &contents)?,
+    };
+    let mut object = assembly.object;
+    object.shrink_to_fit();
+    Ok(object)
+}

@@ -1,0 +1,23 @@
+//! `wavesmith launch COMPILER ARGS`: a compiler launcher that keeps the jobs it can do itself.
+
+use std::process::Command;
+
+use super::{Invocation, clang, hand_over};
+use crate::failure::{Failure, Outcome};
+use crate::{files, response_files};
+
+const USAGE: &str = "Usage: wavesmith launch COMPILER [ARGUMENT]...";
+
+pub fn run(invocation: &Invocation<'_>) -> Outcome {
+    let Some((compiler, arguments)) = invocation.raw_arguments.split_first() else {
+        return Err(Failure::usage(format!("no compiler is named\n{USAGE}")));
+    };
+    if compiler == "--help" || compiler == "-h" {
+        return files::print(format!("{USAGE}\n"));
+    }
+    // COMPILER may be another version than we match, and know GPUs that we do not.
+    match clang::plan(&response_files::expand(arguments)?) {
+        Ok(job) if job.question.is_none() && !job.lacks_a_known_gpu() => job.run(),
+        _ => hand_over(Command::new(compiler), arguments),
+    }
+}

@@ -1,0 +1,61 @@
+//! The same work for many files, on all cores.
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::failure::{self, Failure, Outcome};
+
+/// As much as a main thread has, so that how deep a file may nest does not depend on its worker.
+const STACK_SIZE: usize = 8 << 20;
+
+/// The result of `work` for each item, in order, or else all the failures. A single item costs no
+/// thread. For more, a terminal shows a progress bar.
+pub fn map<T: Sync, R: Send + Sync>(
+    items: &[T],
+    jobs: Option<NonZeroUsize>,
+    work: impl Fn(&T) -> Outcome<R> + Sync,
+) -> Outcome<Vec<R>> {
+    if let [only] = items {
+        return Ok(vec![work(only)?]);
+    }
+    let jobs = jobs.or_else(|| thread::available_parallelism().ok());
+    let helpers = jobs
+        .map_or(1, usize::from)
+        .min(items.len())
+        .saturating_sub(1);
+    let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let progress = progress_bar(items.len());
+    let work_through = || {
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else { return };
+            results[index].get_or_init(|| work(item));
+            progress.inc(1);
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 0..helpers {
+            // If the system has no thread to spare, the others do its share.
+            let _ = thread::Builder::new()
+                .stack_size(STACK_SIZE)
+                .spawn_scoped(scope, work_through);
+        }
+        work_through();
+    });
+    progress.finish_and_clear();
+    Failure::gather(results.into_iter().filter_map(OnceLock::into_inner))
+}
+
+/// It hides itself unless standard error is a terminal.
+fn progress_bar(length: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("Assembling [{bar:40}] {pos}/{len}, {eta} left");
+    let style = style.expect("the template is valid").progress_chars("=> ");
+    let bar = ProgressBar::new(length as u64).with_style(style);
+    failure::print_above(&bar);
+    bar
+}

@@ -1,0 +1,154 @@
+//! The clang drop-in, on jobs that are ours.
+
+use wavesmith::obj::elf::{self, FileKind};
+
+use crate::sandbox::{Sandbox, kernel};
+
+const CLANG: &str = "clang --target=amdgcn-amd-amdhsa -mcpu=gfx900";
+
+fn with_kernel() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.s", kernel("k"));
+    sandbox
+}
+
+#[test]
+fn spellings_of_one_job_give_one_object() {
+    let sandbox = with_kernel();
+    sandbox.run(&format!("{CLANG} -c k.s")).succeeds();
+    sandbox.write("sub dir/k.txt", kernel("k"));
+    sandbox.write("unix", "-x assembler 'sub dir/k.txt'\r\n");
+    sandbox.write("windows", r#"-xassembler "sub dir"/k.txt"#);
+    for job in [
+        "-target amdgcn-amdhsa -mcpu=gfx900 '' k.s",
+        "--target=amdcgn-amdhsa -march=gfx900 -fPIC -Wall k.s",
+        "-target amdgcn--amdhsa -mcpu=gfx900 -mcode-object-version=6 @unix",
+        "-target amdgcn--amdhsa -mcpu=gfx900 -mno-wavefrontsize64 --rsp-quoting=windows @windows",
+        "-target amdgcn--amdhsa -mcpu=gfx900 -x assembler -",
+    ] {
+        sandbox
+            .run_with_input(&format!("clang {job} -c -oother.o"), &kernel("k"))
+            .succeeds();
+        assert_eq!(sandbox.read("other.o"), sandbox.read("k.o"), "{job}");
+    }
+}
+
+#[test]
+fn without_c_it_links_to_a_out() {
+    let sandbox = with_kernel();
+    sandbox
+        .run(&format!("{CLANG} k.s -Xlinker --build-id=0x0badf00d"))
+        .succeeds();
+    sandbox.run(&format!("{CLANG} -c k.s")).succeeds();
+    sandbox
+        .run("clang --target=amdcgn-amdhsa k.o -Wl,--build-id=0x0badf00d -o k.co")
+        .succeeds();
+    let code_object = sandbox.read("a.out");
+    assert_eq!(code_object, sandbox.read("k.co"));
+    assert!(
+        code_object
+            .windows(4)
+            .any(|bytes| bytes == b"\x0b\xad\xf0\x0d")
+    );
+
+    sandbox.run(&format!("{CLANG} -r k.s")).succeeds();
+    assert_eq!(
+        elf::File::parse(&sandbox.read("a.out")).unwrap().kind(),
+        FileKind::Object
+    );
+}
+
+#[test]
+fn a_probe_answers_by_its_status_and_its_silence() {
+    let sandbox = Sandbox::new();
+    let probe = |flags: &str, line| {
+        sandbox.run_with_input(
+            &format!("clang -x assembler -target amdgcn-amdhsa {flags} -"),
+            line,
+        )
+    };
+    assert_eq!(probe("-mcpu=gfx1100 -mwavefrontsize64", "").succeeds(), "");
+    probe("-mcpu=gfx000", "").ends_with(1, "unknown GPU");
+    let halves = "v_add_f16 v0.l, v1.l, v2.h";
+    probe("-mcpu=gfx1200", halves).ends_with(1, "<stdin>:1:");
+    probe(
+        "-mcpu=gfx1200 -Xclangas -target-feature -Xclangas +real-true16",
+        halves,
+    )
+    .succeeds();
+}
+
+#[test]
+fn assembler_flags_are_passed_on() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "include/check.inc",
+        ".if A != 16 || B != -8\n.error\n.endif\n",
+    );
+    sandbox.write("k.s", ".include \"check.inc\"");
+    let flags = "-Wa,-defsym,A=0x10,-Iinclude -Xassembler -defsym -Xassembler B=-010";
+    sandbox.run(&format!("{CLANG} -c k.s {flags}")).succeeds();
+    sandbox
+        .run(&format!("{CLANG} -c k.s -Wa,-defsym,A"))
+        .ends_with(1, "NAME=INTEGER");
+}
+
+#[test]
+fn the_dependency_rule_lists_included_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("my inc/a.inc", "s_nop 0");
+    sandbox.write("k.s", ".include \"a.inc\"");
+    sandbox
+        .run(&format!("{CLANG} -c k.s -I 'my inc' -MD"))
+        .succeeds();
+    assert_eq!(
+        sandbox.read_text("k.d"),
+        "k.o: \\\n  k.s \\\n  my\\ inc/a.inc\n"
+    );
+    sandbox
+        .run(&format!(
+            "{CLANG} k.s -I'my inc' -MD -MF rule -MQ 'a$b' -MP"
+        ))
+        .succeeds();
+    let rule = "a$$b: \\\n  k.s \\\n  my\\ inc/a.inc\nmy\\ inc/a.inc:\n";
+    assert_eq!(sandbox.read_text("rule"), rule);
+}
+
+#[test]
+fn g_adds_a_line_table() {
+    let sandbox = with_kernel();
+    for (flags, has_lines) in [("-g", true), ("-g -g0", false)] {
+        sandbox.run(&format!("{CLANG} -c k.s {flags}")).succeeds();
+        let object = sandbox.read("k.o");
+        let object = elf::File::parse(&object).unwrap();
+        assert_eq!(object.section_named(b".debug_line").is_some(), has_lines);
+    }
+}
+
+#[test]
+fn no_flag_is_dropped_in_silence() {
+    let sandbox = with_kernel();
+    sandbox
+        .run(&format!("{CLANG} -c k.s -O3"))
+        .ends_with(0, "unused: `-O3`");
+    sandbox
+        .run(&format!("{CLANG} -c k.s -Wl,-s"))
+        .ends_with(0, "unused: `-s`");
+    sandbox
+        .run(&format!("{CLANG} k.s -Wl,--novel"))
+        .ends_with(1, "--novel");
+    sandbox
+        .run(&format!(
+            "{CLANG} -c k.s -Xclangas -target-feature -Xclangas +novel"
+        ))
+        .ends_with(1, "`novel`");
+    sandbox
+        .run(&format!("{CLANG} -c k.s -mcode-object-version=3"))
+        .ends_with(1, "not 3");
+    sandbox
+        .run(&format!("{CLANG} -c k.s k.s -o k.o"))
+        .ends_with(1, "one source");
+    sandbox
+        .run(&format!("{CLANG} -c k.s -o"))
+        .ends_with(1, "`-o` needs a value");
+}
