@@ -110,6 +110,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn read_source(&mut self) {
+        self.describe_source();
         match self.check_is_text(self.input.text(), 0..0) {
             Ok(()) => self.read_statements(),
             Err(mistake) => self.report(mistake.fatal()),

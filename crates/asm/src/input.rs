@@ -251,10 +251,35 @@ impl<'a> Input<'a> {
         Some(self.calls[site.caller?.0.get() as usize - 1])
     }
 
+    fn outermost_expansion(&self) -> Option<usize> {
+        let expands = |frame: &Frame<'_>| !matches!(frame.kind, FrameKind::File);
+        self.frames.iter().position(expands)
+    }
+
+    /// The line number of `offset` in the current text or, in an expansion, of the outermost call.
+    pub fn outermost_line(&mut self, offset: usize) -> u32 {
+        let Some(depth) = self.outermost_expansion() else {
+            return self.frame().lines_before(offset) + 1;
+        };
+        let call = self.frames[depth].call.start;
+        self.frames[depth - 1].lines_before(call) + 1
+    }
+
+    /// The line number of `offset` in the current text, as if all rounds of it were one text.
+    pub fn line_in_expansion(&mut self, offset: usize) -> u32 {
+        let frame = self.frame();
+        let earlier = match &frame.kind {
+            FrameKind::Repetition(repetition) => {
+                (repetition.round as u32).wrapping_mul(frame.lines_before(frame.passage.range.end))
+            }
+            _ => 0,
+        };
+        earlier.wrapping_add(frame.lines_before(offset) + 1)
+    }
+
     /// The outermost macro call or repetition that is being read.
     pub fn outermost_call(&mut self) -> Option<Span> {
-        let expands = |frame: &Frame<'_>| !matches!(frame.kind, FrameKind::File);
-        let depth = self.frames.iter().position(expands)?;
+        let depth = self.outermost_expansion()?;
         let file = self.frames[depth - 1].passage.written.file;
         Some(Span::new(file, self.frames[depth].call.clone()))
     }

@@ -207,15 +207,11 @@ impl Sections {
             parts: Vec::new(),
             size: 0,
         });
-        let start = Position {
-            part: self.part(id, 0) as u32,
-            gaps: 0,
-            bytes: 0,
-        };
+        self.part(id, 0);
         if let Some(signature) = key.group {
             symbols.register(signature);
         }
-        symbols.define(symbol, Definition::Label(start));
+        symbols.define(symbol, Definition::Label(self.start_of(id)));
         symbols[symbol].kind = SymbolKind::SECTION;
         symbols[symbol].binding = Some(Binding::Local);
         id
@@ -264,6 +260,19 @@ impl Sections {
     #[inline]
     pub fn here(&self) -> Position {
         self.end_of_part(self.current)
+    }
+
+    pub fn start_of(&self, section: SectionId) -> Position {
+        Position {
+            part: self.list[section.index()].parts[0] as u32,
+            gaps: 0,
+            bytes: 0,
+        }
+    }
+
+    /// Adds `bytes` to the part that ends at `end`.
+    pub fn append_at(&mut self, end: Position, bytes: &[u8]) {
+        self.parts[end.part as usize].data.extend_from_slice(bytes);
     }
 
     pub fn end_of(&self, section: SectionId) -> Position {

@@ -133,6 +133,7 @@ impl<'a> Assembler<'a> {
         match cursor.peek() {
             _ if cursor.position() > start => Ok(()),
             b'#' => {
+                self.describe_line_marker(*cursor);
                 *cursor = Cursor::new(cursor.text(), scan::line_end(cursor.text(), start));
                 Ok(())
             }
