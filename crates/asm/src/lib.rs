@@ -17,6 +17,7 @@
 mod assembler;
 mod conditional;
 mod directive;
+pub mod disassemble;
 mod dwarf;
 mod emit;
 mod expr;

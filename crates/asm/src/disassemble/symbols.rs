@@ -1,0 +1,139 @@
+//! The directives that define and describe symbols.
+
+use wavesmith_obj::elf::{Binding, Place, Symbol, SymbolKind, Visibility};
+
+use super::listing::Listing;
+use super::names;
+use super::program::Program;
+use super::references::plus;
+
+const KINDS: &[(SymbolKind, &str)] = &[
+    (SymbolKind::OBJECT, "object"),
+    (SymbolKind::FUNC, "function"),
+    (SymbolKind::TLS, "tls_object"),
+    (SymbolKind::GNU_IFUNC, "gnu_indirect_function"),
+];
+
+/// The prefixes of symbols that the assembler defines itself.
+const PREDEFINED: &[&[u8]] = &[b".amdgcn.", b".option."];
+
+impl Program<'_> {
+    /// Whether it was global until the linker made it local.
+    pub(super) fn was_hidden(&self, symbol: &Symbol<'_>) -> bool {
+        let is_hidden = matches!(symbol.visibility, Visibility::Hidden | Visibility::Internal);
+        self.is_linked() && symbol.binding == Binding::Local && is_hidden
+    }
+}
+
+impl Listing<'_, '_> {
+    /// Prints a symbol that is defined here, at `offset` in its section.
+    pub(super) fn print_symbol(&mut self, index: usize, offset: u64) {
+        if !self.blocks.defines(index) {
+            self.define_symbol(index, offset);
+        }
+    }
+
+    pub(super) fn define_symbol(&mut self, index: usize, offset: u64) {
+        let (symbol, name) = (&self.program.symbols[index], &self.program.names[index]);
+        if symbol.kind != SymbolKind::NOTYPE {
+            self.begin_at(
+                offset,
+                format_args!("{} {name}", self.blocks.noun(index, symbol)),
+            );
+            if !self.text.ends_with(".p2align 8\n") && !self.text.ends_with(".p2align 6\n") {
+                self.blank_line();
+            }
+        }
+        if !self.blocks.is_linked_late(index) {
+            self.print_linkage(index);
+        }
+        self.print_kind(index);
+        if self.program.moving_end(symbol).is_none() {
+            self.print_size(index);
+        }
+        self.text.extend([name, ":\n"]);
+    }
+
+    pub(super) fn print_end(&mut self, index: usize) {
+        let name = &self.program.names[index];
+        self.line(format_args!(".size {name}, .-{name}"));
+    }
+
+    pub(super) fn print_linkage(&mut self, index: usize) {
+        let (symbol, name) = (&self.program.symbols[index], &self.program.names[index]);
+        match symbol.binding {
+            Binding::Local if !self.program.was_hidden(symbol) => {}
+            Binding::Local | Binding::Global => self.line(format_args!(".globl {name}")),
+            Binding::Weak => self.line(format_args!(".weak {name}")),
+            Binding::Unique => self.line(format_args!(".type {name},@gnu_unique_object")),
+        }
+        match symbol.visibility {
+            Visibility::Default => {}
+            Visibility::Internal => self.line(format_args!(".internal {name}")),
+            Visibility::Hidden => self.line(format_args!(".hidden {name}")),
+            Visibility::Protected => self.line(format_args!(".protected {name}")),
+        }
+    }
+
+    fn print_kind(&mut self, index: usize) {
+        let (symbol, name) = (&self.program.symbols[index], &self.program.names[index]);
+        if let Some((_, kind)) = KINDS.iter().find(|row| row.0 == symbol.kind) {
+            self.line(format_args!(".type {name},@{kind}"));
+        }
+    }
+
+    fn print_size(&mut self, index: usize) {
+        let (size, name) = (self.program.symbols[index].size, &self.program.names[index]);
+        if size != 0 {
+            self.line(format_args!(".size {name}, {size}"));
+        }
+    }
+
+    /// Prints the symbols that label nothing. They come last, so that none of their names can
+    /// change how an instruction is read.
+    pub(super) fn print_other_symbols(&mut self) {
+        self.blank_line();
+        self.begin("the symbols");
+        for (index, symbol) in self.program.symbols.iter().enumerate() {
+            let is_predefined = PREDEFINED
+                .iter()
+                .any(|prefix| symbol.name.starts_with(prefix));
+            if symbol.name.is_empty() || symbol.kind == SymbolKind::SECTION || is_predefined {
+                continue;
+            }
+            if symbol.kind == SymbolKind::FILE {
+                self.line(format_args!(".file {}", names::quote(symbol.name)));
+            } else if self.program.spot_of(symbol).is_none() {
+                self.print_unplaced(index);
+            } else if self.blocks.is_linked_late(index) {
+                self.print_linkage(index);
+            }
+        }
+    }
+
+    fn print_unplaced(&mut self, index: usize) {
+        let (symbol, name) = (&self.program.symbols[index], &self.program.names[index]);
+        let Symbol { value, size, .. } = *symbol;
+        match symbol.place {
+            Place::Undefined => {}
+            Place::Absolute => self.line(format_args!(".set {name}, {}", value as i64)),
+            Place::Common => self.line(format_args!(".comm {name}, {size}, {value}")),
+            Place::Lds => self.line(format_args!(".amdgpu_lds {name}, {size}, {value}")),
+            // A symbol in a section that is not printed goes with it.
+            Place::Section(id) if self.program.spot(id, 0).is_none() => return,
+            Place::Section(id) => {
+                let section = &self.program.file.sections()[id.index()];
+                let offset = plus(value.wrapping_sub(section.address) as i64);
+                self.line(format_args!(
+                    ".set {name}, {}{offset}",
+                    names::spell(section.name)
+                ));
+            }
+        }
+        self.print_linkage(index);
+        if !matches!(symbol.place, Place::Common | Place::Lds) {
+            self.print_kind(index);
+            self.print_size(index);
+        }
+    }
+}
