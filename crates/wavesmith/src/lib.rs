@@ -24,6 +24,7 @@
 //! [`build_with`] takes options and also gives warnings, times and source lines. The single steps
 //! are in [`asm`] and [`obj`], and [`toolchain`] has the same steps for files.
 
+pub mod binary;
 mod build;
 mod declared_target;
 pub mod toolchain;

@@ -5,6 +5,9 @@ mod build;
 mod bundle;
 mod completions;
 mod devices;
+mod diff;
+mod dis;
+mod inspect;
 pub mod link;
 mod links;
 mod man;
@@ -33,6 +36,12 @@ enum Command {
     Bundle(bundle::Arguments),
     /// List or extract the code objects of an offload bundle
     Unbundle(unbundle::Arguments),
+    /// Print a file as source that assembles back to the same code
+    Dis(dis::Arguments),
+    /// List a file's kernels with their arguments, registers and occupancy
+    Inspect(inspect::Arguments),
+    /// Name the first real difference between two files
+    Diff(diff::Arguments),
     /// List the GPUs that code can be built for
     Targets(targets::Arguments),
     /// List the GPUs of this machine
@@ -53,6 +62,9 @@ impl Command {
             Command::Link(arguments) => link::run(arguments),
             Command::Bundle(arguments) => bundle::run(arguments),
             Command::Unbundle(arguments) => unbundle::run(arguments),
+            Command::Dis(arguments) => dis::run(arguments),
+            Command::Inspect(arguments) => inspect::run(arguments),
+            Command::Diff(arguments) => diff::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
             Command::Devices(arguments) => devices::run(arguments),
             Command::Links(arguments) => links::run(arguments),

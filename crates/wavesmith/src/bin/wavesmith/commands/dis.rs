@@ -1,0 +1,58 @@
+//! `wavesmith dis`
+
+use std::path::PathBuf;
+
+use wavesmith::WaveSize;
+use wavesmith::binary::{Binary, DisassemblyOptions};
+use wavesmith_base::InputFile;
+
+use crate::failure::{Failure, Outcome};
+use crate::files;
+use crate::limit_flags::LimitFlags;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// An object, a code object, a bundle, or a host library with bundles inside
+    file: PathBuf,
+    /// Where to write the source
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// Put each instruction's address and words in a comment
+    #[arg(long)]
+    addresses: bool,
+    /// Of a bundle, print only the entry for this GPU or target id
+    #[arg(long, visible_alias = "gpu", value_name = "ID")]
+    mcpu: Option<String>,
+    /// Spell lane masks for this many lanes, where no kernel tells
+    #[arg(long, value_name = "LANES")]
+    wave_size: Option<u32>,
+    /// The same as --wave-size 64
+    #[arg(long, conflicts_with = "wave_size")]
+    mwavefrontsize64: bool,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+pub fn run(arguments: Arguments) -> Outcome {
+    let lanes = arguments
+        .wave_size
+        .or(arguments.mwavefrontsize64.then_some(64));
+    let mut options = DisassemblyOptions::default();
+    options.addresses = arguments.addresses;
+    options.wave_size = lanes
+        .map(WaveSize::from_lanes)
+        .transpose()
+        .map_err(Failure::usage)?;
+    options.target = arguments
+        .mcpu
+        .map(|id| id.parse())
+        .transpose()
+        .map_err(Failure::usage)?;
+    let (name, limits) = (
+        files::input_name(&arguments.file),
+        arguments.limits.limits()?,
+    );
+    let bytes = InputFile::read(&arguments.file, &limits)?;
+    let source = Binary::open(&name, &bytes, &limits)?.disassemble(&options)?;
+    files::write(&arguments.output, source.as_bytes())
+}
