@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavesmith_isa::syntax::RegistersNamed;
+use wavesmith_isa::syntax::{self, RegistersNamed};
 
 use crate::Options;
 use crate::assembler::Assembler;
@@ -10,17 +10,6 @@ use crate::expr::Expr;
 use crate::names::NameId;
 use crate::report::{Mistake, Outcome};
 use crate::symbols::{Definition, Symbols};
-
-/// The parts of an operand of `s_version`.
-const MICROCODE_VERSIONS: [(&str, i64); 7] = [
-    ("UC_VERSION_GFX7", 0),
-    ("UC_VERSION_GFX10", 4),
-    ("UC_VERSION_GFX11", 6),
-    ("UC_VERSION_GFX12", 9),
-    ("UC_VERSION_W64_BIT", 0x2000),
-    ("UC_VERSION_W32_BIT", 0x4000),
-    ("UC_VERSION_MDP_BIT", 0x8000),
-];
 
 const GPU_VERSION: [&str; 3] = [
     ".amdgcn.gfx_generation_number",
@@ -51,11 +40,9 @@ pub(crate) fn define(symbols: &mut Symbols, options: &Options) -> RegisterCounts
         symbols[id].name
     };
     let version = options.target.gpu.version().map(i64::from);
-    for (name, value) in GPU_VERSION
-        .into_iter()
-        .zip(version)
-        .chain(MICROCODE_VERSIONS)
-    {
+    let operand_symbols = syntax::predefined_symbols(options.target.gpu);
+    let operand_symbols = operand_symbols.map(|(name, value)| (name, value.into()));
+    for (name, value) in GPU_VERSION.into_iter().zip(version).chain(operand_symbols) {
         predefine(name, value, false);
     }
     let counts = RegisterCounts {

@@ -2,7 +2,7 @@
 
 use wavesmith_isa_layout::{
     Accepts, Access, Checks, Encoding, Field, Implicit, Modifier, ModifierSet, ModifierSlot,
-    NO_BIT, Piece, Shape, Sizing, Slot, SlotFlags, Words,
+    NO_BIT, Piece, Quirks, Shape, Sizing, Slot, SlotFlags, Words,
 };
 
 use crate::formats::Layout;
@@ -43,6 +43,7 @@ impl<'a> Draft<'a> {
             halves: false,
             second_of_pair: false,
             checks: Checks::NONE,
+            quirks: Quirks::NONE,
             reads: Implicit::NONE,
             writes: Implicit::NONE,
             traits: 0,
@@ -138,6 +139,11 @@ impl<'a> Draft<'a> {
             default: 0,
             range: [0, highest],
         })
+    }
+
+    pub fn remove_modifier(&mut self, modifier: Modifier) {
+        self.modifiers.retain(|slot| slot.modifier != modifier);
+        self.shape.allowed.remove(modifier);
     }
 
     /// Adds a modifier that is printed even with its default value.

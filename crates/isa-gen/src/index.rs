@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use wavesmith_isa_layout::{Field, Trait, mnemonic_hash};
+use wavesmith_isa_layout::{Encoding, Field, Shape, Trait, mnemonic_hash};
 
 use crate::forms::{Form, Forms};
 use crate::table::Error;
@@ -77,12 +77,17 @@ pub(crate) fn by_operation(forms: &Forms, generations: usize) -> Vec<usize> {
     let count = forms.operations.values.len();
     let mut names = vec![NONE; generations * count];
     for form in &forms.forms {
-        let encoding = forms.shapes.values[form.shape].shape.encoding;
-        if encoding != wavesmith_isa_layout::Encoding::Dual {
-            names[form.generation * count + form.operation] = form.name;
+        let shape = &forms.shapes.values[form.shape].shape;
+        let name = &mut names[form.generation * count + form.operation];
+        if shape.encoding != Encoding::Dual && (*name == NONE || !is_spelling(shape)) {
+            *name = form.name;
         }
     }
     names
+}
+
+fn is_spelling(shape: &Shape) -> bool {
+    shape.traits >> Trait::Spelling as u8 & 1 != 0
 }
 
 /// The families in the order in which they are tried, and the forms of each opcode in each.
@@ -91,7 +96,7 @@ pub(crate) fn by_bits(forms: &Forms) -> Result<(Vec<Family>, Lists), Error> {
     let mut lists: Vec<Vec<usize>> = Vec::new();
     for (number, form) in forms.forms.iter().enumerate() {
         let blueprint = &forms.shapes.values[form.shape];
-        if blueprint.shape.traits >> Trait::Spelling as u8 & 1 != 0 {
+        if is_spelling(&blueprint.shape) {
             continue;
         }
         let key = (form.generation, blueprint.prefix, blueprint.shape.opcode);

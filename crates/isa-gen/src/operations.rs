@@ -8,13 +8,15 @@ use crate::table::{Error, Row};
 const ALL_GPUS: GpuSet = GpuSet::MAX;
 
 /// The attributes of a group that are neither a modifier nor a trait.
-const SETTINGS: [&str; 20] = [
+const SETTINGS: [&str; 22] = [
     "ignores",
     "ignores_abs",
     "only_halves",
+    "optional",
     "parts",
     "plain",
     "policy",
+    "quirk",
     "reads",
     "sext",
     "signed",
@@ -168,6 +170,8 @@ fn parse_classes(row: &Row, letters: &str) -> Result<Accepts, Error> {
             'v' => Accepts::VGPR,
             'a' => Accepts::AGPR,
             's' => Accepts::SCALAR,
+            'g' => Accepts::GENERAL,
+            'e' => Accepts::ALL_EXEC,
             'm' => Accepts::M0,
             'n' => Accepts::NULL,
             'd' => Accepts::LDS_DIRECT,

@@ -12,8 +12,8 @@ struct Spelling {
     /// The name that it is printed as.
     register: String,
     code: u32,
-    /// A bit for each number of dwords that it can stand for.
-    sizes: u8,
+    /// The number of dwords that it stands for, or `u8::MAX` for any.
+    dwords: u8,
     class: Accepts,
     gpus: GpuSet,
 }
@@ -53,24 +53,28 @@ fn spellings_of(row: &Row, gpus: &Gpus) -> Result<Vec<Spelling>, Error> {
         "null" => Accepts::NULL,
         "exec" => Accepts::EXEC,
         "status" => Accepts::STATUS,
+        "aperture" => Accepts::APERTURE,
         "lds_direct" => Accepts::LDS_DIRECT,
         other => return Err(row.error(format!("`{other}` is not a class of registers"))),
     };
     let parts: &[(&str, u32, u8)] = match row.word(2)? {
-        "single" => &[("", 0, 0b01)],
-        "any" => &[("", 0, 0b11)],
-        "pair" => &[("", 0, 0b10), ("_lo", 0, 0b01), ("_hi", 1, 0b01)],
+        "single" => &[("", 0, 1)],
+        "any" => &[("", 0, u8::MAX)],
+        "pair" => &[("", 0, 2), ("_lo", 0, 1), ("_hi", 1, 1)],
         other => return Err(row.error(format!("`{other}` is not a size"))),
     };
     let set = gpus.select_list(row, row.word(4)?)?;
     let mut spellings = Vec::new();
     for spelt in [name].into_iter().chain(&row.words[5..]) {
-        spellings.extend(parts.iter().map(|&(suffix, offset, sizes)| Spelling {
+        spellings.extend(parts.iter().map(|&(suffix, offset, dwords)| Spelling {
             name: format!("{spelt}{suffix}"),
             register: format!("{name}{suffix}"),
             code: code + offset,
-            sizes,
-            class,
+            dwords,
+            class: match class {
+                Accepts::EXEC if offset == 1 => Accepts::EXEC_HIGH,
+                _ => class,
+            },
             gpus: set,
         }));
     }
@@ -86,7 +90,7 @@ fn named_source(spellings: &[Spelling]) -> String {
             name,
             register,
             code,
-            sizes,
+            dwords,
             class,
             gpus,
         } = spelling;
@@ -103,7 +107,7 @@ fn named_source(spellings: &[Spelling]) -> String {
         }
         if name == register {
             rows.push(format!(
-                "NamedRow {{ special: {path}, code: {code}, sizes: {sizes}, class: {class:?}, gpus: {gpus} }},\n"
+                "NamedRow {{ special: {path}, code: {code}, dwords: {dwords}, class: {class:?}, gpus: {gpus} }},\n"
             ));
         }
     }

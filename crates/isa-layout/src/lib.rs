@@ -12,7 +12,7 @@ mod vocabulary;
 
 pub use field::{Field, NO_BIT, Piece, Words};
 pub use modifier::{Modifier, ModifierSet, ModifierSlot, Notation};
-pub use shape::{Checks, Implicit, Shape, mnemonic_hash};
+pub use shape::{Checks, Implicit, Quirks, Shape, mnemonic_hash};
 pub use slot::{Accepts, Sizing, Slot, SlotFlags, Syntax};
 pub use vocabulary::{Access, Encoding, Role, Trait, Type};
 

@@ -206,6 +206,11 @@ impl ModifierSet {
         self.0 |= 1 << modifier as u8;
     }
 
+    /// Takes `modifier` out.
+    pub fn remove(&mut self, modifier: Modifier) {
+        self.0 &= !(1 << modifier as u8);
+    }
+
     /// Whether all of it is in `other`.
     #[inline]
     pub fn is_within(self, other: ModifierSet) -> bool {

@@ -38,6 +38,18 @@ flags! {
     }
 }
 
+flags! {
+    /// Oddities of LLVM 22 that change what it accepts, emits or prints.
+    Quirks {
+        /// Register halves are read without `+real-true16` too.
+        HALVES_ALWAYS = 0,
+        /// Two blanks are printed after the mnemonic.
+        TWO_BLANKS = 1,
+        /// In wide dual issue, only the first source's bank is checked; after `::`, as the second.
+        SHIFTED_BANKS = 2,
+    }
+}
+
 /// A layout of bits with its operands and modifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
@@ -53,6 +65,8 @@ pub struct Shape {
     pub second_of_pair: bool,
     /// The rules between operands.
     pub checks: Checks,
+    /// Where LLVM departs from its own rules.
+    pub quirks: Quirks,
     /// What it reads without naming it.
     pub reads: Implicit,
     /// What it writes without naming it.

@@ -87,11 +87,11 @@ flags! {
         VCC = 3,
         /// `m0`.
         M0 = 4,
-        /// `exec` and its halves.
+        /// `exec` and `exec_lo`.
         EXEC = 5,
         /// `null`.
         NULL = 6,
-        /// What can only be read: `src_scc`, the apertures and their like.
+        /// What can only be read: `src_scc` and its like.
         STATUS = 7,
         /// `src_lds_direct`.
         LDS_DIRECT = 8,
@@ -99,17 +99,23 @@ flags! {
         INLINE = 9,
         /// A literal.
         LITERAL = 10,
+        /// `exec_hi`.
+        EXEC_HIGH = 11,
+        /// The bounds of shared and private memory.
+        APERTURE = 12,
     }
 }
 
 impl Accepts {
-    /// Every scalar register.
-    pub const SCALAR: Accepts = Accepts::SGPR
+    /// The scalar registers that nearly every scalar operand takes.
+    pub const GENERAL: Accepts = Accepts::SGPR
         .with(Accepts::VCC)
-        .with(Accepts::M0)
-        .with(Accepts::EXEC)
         .with(Accepts::NULL)
         .with(Accepts::STATUS);
+    /// `exec` and both its halves.
+    pub const ALL_EXEC: Accepts = Accepts::EXEC.with(Accepts::EXEC_HIGH);
+    /// Every scalar register.
+    pub const SCALAR: Accepts = Accepts::GENERAL.with(Accepts::M0).with(Accepts::ALL_EXEC);
     /// Both kinds of vector register.
     pub const VECTOR: Accepts = Accepts::VGPR.with(Accepts::AGPR);
     /// Both kinds of constant.
@@ -139,7 +145,7 @@ flags! {
         WIDE_CONSTANT = 8,
         /// An inline float fills both halves.
         SPLAT = 9,
-        /// The literal may have 64 bits.
+        /// The literal has 64 bits if its value needs them.
         LITERAL_64 = 10,
         /// An atomic that returns writes the old value here.
         RETURNED = 11,

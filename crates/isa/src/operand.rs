@@ -255,19 +255,17 @@ impl Instruction {
         } else {
             RegisterFile::Vgpr
         };
-        let (first, size) = match slot.flags.has(SlotFlags::LOW_128) {
-            true if slot.flags.has(SlotFlags::HALF) => (number % 128, 128),
-            true => (number, 128),
-            false => (number, 256),
-        };
+        let narrow = slot.flags.has(SlotFlags::LOW_128);
+        let names_half = narrow && slot.flags.has(SlotFlags::HALF);
+        let first = if names_half { number % 128 } else { number };
         let registers = Registers {
             file,
             first: first as u16,
             count,
         };
-        (count != 0 && registers.end() <= size)
-            .then_some(registers)
-            .ok_or(Invalid)
+        let exist = count != 0 && file.holds(registers.first, registers.end(), self.gpu);
+        let fit = !narrow || first < 128;
+        (exist && fit).then_some(registers).ok_or(Invalid)
     }
 
     /// The dwords of literal that `code` announces in `slot`.
@@ -276,7 +274,7 @@ impl Instruction {
         match code {
             constant::LITERAL => 1,
             constant::LITERAL_64
-                if slot.flags.has(SlotFlags::LITERAL_64) && self.gpu.has(Capability::Literal64) =>
+                if slot.element.is_64_bit() && self.gpu.has(Capability::Literal64) =>
             {
                 2
             }
@@ -290,7 +288,7 @@ impl Instruction {
             _ if code == constant::LITERAL_64 => stored,
             Type::F64 => stored << 32,
             Type::I64 => stored as i32 as u64,
-            element => constant::truncate(stored, element),
+            element => constant::truncate(stored & 0xffff_ffff, element),
         }
     }
 }

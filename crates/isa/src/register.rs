@@ -16,8 +16,8 @@ const VECTOR_COUNT: u16 = 256;
 struct NamedRow {
     special: Special,
     code: u8,
-    /// A bit for each number of dwords that the name can stand for.
-    sizes: u8,
+    /// The number of dwords that the name stands for, or `u8::MAX` for any.
+    dwords: u8,
     class: Accepts,
     gpus: u64,
 }
@@ -67,6 +67,15 @@ impl RegisterFile {
             RegisterFile::Agpr if gpu.has(crate::Capability::Agprs) => VECTOR_COUNT,
             RegisterFile::Agpr => 0,
         }
+    }
+
+    /// Whether an instruction of `gpu` can name the registers from `first` to before `end`.
+    #[inline]
+    pub(crate) fn holds(self, first: u16, end: u16, gpu: Gpu) -> bool {
+        let size = self.size(gpu);
+        // A range may run on into the next bank.
+        let banked = || self == RegisterFile::Vgpr && gpu.has(crate::Capability::WideVgprNumbers);
+        end <= size || (first < size && banked())
     }
 
     /// Whether each lane has its own.
@@ -141,7 +150,7 @@ impl fmt::Display for Registers {
 
 impl NamedRow {
     fn fits(&self, dwords: u8) -> bool {
-        matches!(dwords, 1 | 2) && self.sizes & dwords != 0
+        self.dwords == dwords || self.dwords == u8::MAX
     }
 }
 
@@ -162,15 +171,14 @@ impl Special {
     #[inline]
     pub(crate) fn as_operand(self, dwords: u8, gpu: Gpu) -> Option<(u32, Accepts)> {
         let row = self.row(gpu)?;
-        (row.fits(dwords) || self == Special::Null).then_some((row.code.into(), row.class))
+        row.fits(dwords).then_some((row.code.into(), row.class))
     }
 
     pub(crate) fn from_code(code: u32, dwords: u8, gpu: Gpu) -> Option<Special> {
         let mut rows = NAMED
             .iter()
             .filter(|row| u32::from(row.code) == code && gpu.is_in(row.gpus));
-        rows.find(|row| row.fits(dwords) || row.special == Special::Null)
-            .map(|row| row.special)
+        rows.find(|row| row.fits(dwords)).map(|row| row.special)
     }
 
     /// The pair whose halves these are.

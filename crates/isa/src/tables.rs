@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use wavesmith_isa_layout::{
     Accepts, Access, Checks, Encoding, Field, Implicit, Modifier, ModifierSet, ModifierSlot,
-    Notation, Piece, Role, Shape, Sizing, Slot, SlotFlags, Syntax, Trait, Type, Words,
+    Notation, Piece, Quirks, Role, Shape, Sizing, Slot, SlotFlags, Syntax, Trait, Type, Words,
     mnemonic_hash,
 };
 
@@ -153,6 +153,12 @@ impl Name {
 
     pub fn text(self) -> &'static str {
         &MNEMONIC_TEXT[MNEMONIC_STARTS.range(self.0.into())]
+    }
+
+    /// Whether any of its forms has a bit for one of `marks` on the operand in `role`.
+    pub fn takes_marks(self, marks: SlotFlags, role: Role, gpu: Gpu) -> bool {
+        let mut slots = self.forms(gpu).filter_map(|form| form.shape().slot(role));
+        slots.any(|slot| slot.flags.has(marks))
     }
 
     /// Its forms on `gpu`, in the order in which they are tried.

@@ -62,7 +62,11 @@ const PLAIN_RULES: [(&str, u8, &[Operand]); 10] = {
         ("def_cfa", 0x0c, &[Register, FrameOffset]),
         ("def_cfa_register", 0x0d, &[Register]),
         ("def_cfa_offset", DEF_CFA_OFFSET, &[FrameOffset]),
-        ("llvm_def_aspace_cfa", 0x30, &[Register, FrameOffset, Number]),
+        (
+            "llvm_def_aspace_cfa",
+            0x30,
+            &[Register, FrameOffset, Number],
+        ),
         ("undefined", 0x07, &[Register]),
         ("same_value", 0x08, &[Register]),
         ("register", 0x09, &[Register, Register]),

@@ -147,7 +147,11 @@ impl Assembler<'_> {
                 }
                 self.write_rules(frame, out);
                 let is_last = index + 1 == frames.len();
-                out.pad_to(if is_last { ADDRESS_SIZE } else { encoding.size() });
+                out.pad_to(if is_last {
+                    ADDRESS_SIZE
+                } else {
+                    encoding.size()
+                });
             });
         }
     }

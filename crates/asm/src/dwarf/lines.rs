@@ -272,7 +272,8 @@ fn write_row(mut lines: i64, units: u64, out: &mut Chunk) {
         return out.put(&[COPY]);
     }
     let in_place = FIRST_SPECIAL + (lines - LINE_BASE) as u8;
-    let special = |units: u64| in_place.checked_add(units.checked_mul(LINE_RANGE)?.try_into().ok()?);
+    let special =
+        |units: u64| in_place.checked_add(units.checked_mul(LINE_RANGE)?.try_into().ok()?);
     if let Some(opcode) = special(units) {
         out.put(&[opcode]);
     } else if let Some(opcode) = units.checked_sub(CONST_ADD_PC_STEP).and_then(special) {

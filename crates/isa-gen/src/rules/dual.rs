@@ -7,12 +7,15 @@ use crate::draft::{Draft, Fault};
 
 pub(super) fn drafts<'a>(rules: &Rules<'a>) -> Result<Vec<Draft<'a>>, Fault> {
     let wide = rules.gpu_has("wide_dual_issue");
-    let places = [
+    let mut places = [
         ("x", "dual_x", true),
         ("y", "dual_y", true),
         ("wide_x", "wide_dual_x", wide),
         ("wide_y", "wide_dual_y", wide),
     ];
+    if rules.lists("quirk", "wide_first") {
+        places.reverse();
+    }
     let present = places
         .into_iter()
         .filter(|&(place, _, usual)| rules.exists(place, usual));
@@ -40,7 +43,8 @@ fn draft<'a>(rules: &Rules<'a>, format: &str) -> Result<Draft<'a>, Fault> {
                 continue;
             }
             (_, Type::Mask) => Accepts::SCALAR,
-            (Role::Src0, _) => Accepts::VGPR | Accepts::SCALAR | constants,
+            (Role::Src0, Type::F64) => Accepts::VGPR | Accepts::SCALAR | constants,
+            (Role::Src0, _) => Accepts::VGPR | Accepts::SCALAR | Accepts::LDS_DIRECT | constants,
             _ => Accepts::VGPR,
         };
         let neg_bit = draft.bit(operand, "neg");

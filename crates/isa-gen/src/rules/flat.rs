@@ -89,7 +89,7 @@ fn draft<'a>(
             Role::Saddr if address.scalar == 0 && encoding == Encoding::Flat => {}
             Role::Vaddr => add_address(&mut draft, Role::Vaddr, address.vector, Accepts::VGPR)?,
             Role::Saddr => {
-                let accepts = Accepts::SCALAR.without(Accepts::EXEC | Accepts::NULL);
+                let accepts = scalar_addresses(rules, destination);
                 add_address(&mut draft, Role::Saddr, address.scalar, accepts)?;
             }
             Role::Vlds => {
@@ -115,6 +115,17 @@ fn draft<'a>(
         draft.shape.reads |= Implicit::M0;
     }
     Ok(draft)
+}
+
+/// Some codes of the field mean `off`, and LLVM refuses their registers in the commonest forms.
+fn scalar_addresses(rules: &Rules, destination: Destination) -> Accepts {
+    let has = |role| rules.operands().any(|operand| operand.role == role);
+    let moves_registers = destination != Destination::Lds && (has(Role::Vdst) || has(Role::Vdata));
+    match rules.format() {
+        "scratch" => Accepts::SCALAR.without(Accepts::EXEC_HIGH),
+        "global" if has(Role::Vaddr) && moves_registers => Accepts::GENERAL.without(Accepts::NULL),
+        _ => Accepts::SCALAR,
+    }
 }
 
 fn add_address(draft: &mut Draft, role: Role, dwords: u8, accepts: Accepts) -> Result<(), Fault> {

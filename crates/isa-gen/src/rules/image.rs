@@ -1,7 +1,8 @@
 //! Images and rays, whose address is one range of registers or a list.
 
 use wavesmith_isa_layout::{
-    Accepts, Checks, Encoding, Field, Implicit, Modifier, Piece, Role, Sizing, SlotFlags, Syntax,
+    Accepts, Checks, Encoding, Field, Implicit, Modifier, Piece, Quirks, Role, Sizing, SlotFlags,
+    Syntax,
 };
 
 use super::Rules;
@@ -73,7 +74,7 @@ fn add_address(
 ) -> Result<(), Fault> {
     let more = draft.field("more_addresses").ok();
     let most_entries = match more {
-        Some(_) if rules.gpu_has("long_address_lists") => 13,
+        Some(_) if !rules.gpu_has("partial_address_lists") => 13,
         None if draft.layout.has("ssamp") => 4,
         _ => 5,
     };
@@ -91,6 +92,9 @@ fn add_address(
             None => vec![Piece(72, 24), Piece(56, 8)],
         };
         draft.layout.shared.extend(rest_of_list);
+        if more.is_some() && rules.operands().any(|other| other.role == Role::Ssamp) {
+            draft.shape.quirks |= Quirks::TWO_BLANKS;
+        }
     }
     Ok(())
 }

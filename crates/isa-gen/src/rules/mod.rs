@@ -12,7 +12,10 @@ mod scalar_memory;
 mod vector;
 mod vector_modifiers;
 
-use wavesmith_isa_layout::{Access, Checks, Encoding, Field, Implicit, Modifier, SlotFlags, Trait};
+use wavesmith_isa_layout::{
+    Accepts, Access, Checks, Encoding, Field, Implicit, Modifier, Quirks, Slot, SlotFlags, Trait,
+    Type,
+};
 
 use crate::draft::{Blueprint, Draft, Fault};
 use crate::formats::Formats;
@@ -130,6 +133,7 @@ impl<'a> Rules<'a> {
     /// Applies the attributes that mean the same in every format.
     fn finish(&self, mut draft: Draft) -> Result<Blueprint, Fault> {
         for slot in &mut draft.slots {
+            settle_status_registers(slot);
             if self.lists("updates", slot.role.name()) {
                 slot.access = Access::Update;
             }
@@ -146,6 +150,14 @@ impl<'a> Rules<'a> {
         for slot in &mut draft.modifiers {
             if self.lists("ignores", slot.modifier.name()) {
                 slot.field = Field::default();
+            }
+        }
+        for (name, quirk) in [
+            ("two_blanks", Quirks::TWO_BLANKS),
+            ("shifted_banks", Quirks::SHIFTED_BANKS),
+        ] {
+            if self.lists("quirk", name) {
+                draft.shape.quirks |= quirk;
             }
         }
         draft.shape.reads |= self.implicit("reads");
@@ -171,5 +183,18 @@ impl<'a> Rules<'a> {
             .into_iter()
             .filter(|(name, _)| self.lists(attribute, name));
         listed.fold(Implicit::NONE, |set, (_, register)| set | register)
+    }
+}
+
+/// To LLVM the registers that can only be read are constants, which fit any size. Where constants
+/// do not go, those of 32 bits still pass for an SGPR.
+fn settle_status_registers(slot: &mut Slot) {
+    if !slot.accepts.has(Accepts::STATUS) {
+        return;
+    }
+    if slot.accepts.has(Accepts::INLINE) || slot.element == Type::Mask {
+        slot.accepts |= Accepts::APERTURE;
+    } else if slot.dwords[0] > 1 {
+        slot.accepts = slot.accepts.without(Accepts::STATUS);
     }
 }

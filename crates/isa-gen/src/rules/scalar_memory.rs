@@ -65,13 +65,16 @@ fn is_buffer(rules: &Rules) -> bool {
 
 fn add_listed(rules: &Rules, draft: &mut Draft, operand: &Operand) -> Result<(), Fault> {
     let accepts = match operand.role {
-        Role::Sdst | Role::Sdata => Accepts::SCALAR.without(Accepts::M0 | Accepts::EXEC),
+        Role::Sdst | Role::Sdata => Accepts::GENERAL,
         Role::Sbase if is_buffer(rules) => Accepts::SGPR,
         _ => Accepts::SCALAR,
     };
     let slot = draft.operand(operand, accepts)?;
     if operand.role == Role::Sdata && rules.is("atomic") {
         slot.flags |= SlotFlags::RETURNED;
+    }
+    if slot.syntax == Syntax::Offset {
+        slot.flags |= SlotFlags::OPTIONAL;
     }
     if slot.syntax == Syntax::Offset && is_buffer(rules) {
         slot.syntax = Syntax::UnsignedOffset;

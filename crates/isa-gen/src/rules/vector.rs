@@ -1,7 +1,8 @@
 //! Vector arithmetic: which encodings an operation has, and what its operands accept in each.
 
 use wavesmith_isa_layout::{
-    Accepts, Checks, Encoding, Field, Implicit, NO_BIT, Role, Sizing, Slot, SlotFlags, Syntax, Type,
+    Accepts, Checks, Encoding, Field, Implicit, NO_BIT, Quirks, Role, Sizing, Slot, SlotFlags,
+    Syntax, Type,
 };
 
 use super::{Rules, listed, vector_modifiers};
@@ -128,6 +129,9 @@ fn start<'a>(rules: &Rules<'a>, variant: Variant) -> Result<Draft<'a>, Fault> {
             .wide_opcode_offset;
     }
     draft.shape.halves = variant.halves;
+    if base == "vopc" && encoding == Encoding::E32 {
+        draft.shape.quirks |= Quirks::HALVES_ALWAYS;
+    }
     draft.shape.suffixed = is_suffixed(rules, variant);
     draft.shape.reads |= Implicit::EXEC;
     draft.shape.checks |= Checks::CONSTANT_BUS;
@@ -140,6 +144,7 @@ fn is_suffixed(rules: &Rules, variant: Variant) -> bool {
     let has_operands = rules.operands().next().is_some();
     match variant.extension {
         Extension::None if rules.format() == "interp" => rules.gpu_has("dpp"),
+        Extension::None if !variant.long && rules.lists("quirk", "no_suffix") => false,
         Extension::None if rules.is("suffixed") => true,
         Extension::None => has_operands && has_short_encoding(rules) && has_long_encoding(rules),
         Extension::Sdwa => has_operands && (!compares || rules.gpu_has("sdwa_scalar")),
@@ -199,9 +204,13 @@ fn add_mask(
     } else {
         let slot = draft.operand_in(Field::default(), operand, Accepts::VCC);
         slot.syntax = Syntax::Vcc;
-        // A carry must be written out; the only mask of a comparison or a choice need not be.
-        let is_carry = has(Role::Vdst) && has(Role::Sdst);
-        if !is_carry && (variant.extension == Extension::None || rules.gpu_has("dpp8")) {
+        // The only mask of a comparison or a choice need not be written out; most carries must.
+        let plain = variant.extension == Extension::None;
+        let optional = match has(Role::Vdst) && has(Role::Sdst) {
+            true => rules.is("optional") && (plain || rules.gpu_has("dpp8")),
+            false => plain || rules.gpu_has("dpp8"),
+        };
+        if optional {
             slot.flags |= SlotFlags::OPTIONAL;
         }
     }
@@ -261,6 +270,9 @@ fn accepted(rules: &Rules, draft: &Draft, operand: &Operand, variant: Variant) -
     if variant.extension != Extension::None {
         accepts = accepts.without(Accepts::LITERAL | Accepts::LDS_DIRECT);
     }
+    if !rules.gpu_has("lds_direct_source") {
+        accepts = accepts.without(Accepts::LDS_DIRECT);
+    }
     if variant.long && !rules.gpu_has("vop3_literal") {
         accepts = accepts.without(Accepts::LITERAL);
     }
@@ -270,6 +282,9 @@ fn accepted(rules: &Rules, draft: &Draft, operand: &Operand, variant: Variant) -
     }
     if rules.format() == "mfma" && !rules.gpu_has("mfma_inline_source") {
         accepts = accepts.without(Accepts::INLINE);
+    }
+    if is_matrix(rules) && accepts.has(Accepts::INLINE) {
+        accepts |= Accepts::STATUS | Accepts::NULL;
     }
     accepts
 }

@@ -1,7 +1,7 @@
 //! The modifiers of vector arithmetic in each of its encodings.
 
 use wavesmith_isa_layout::{
-    Checks, Field, Modifier, ModifierSlot, NO_BIT, Piece, Role, SlotFlags, Syntax, Type,
+    Checks, Encoding, Field, Modifier, ModifierSlot, NO_BIT, Piece, Role, SlotFlags, Syntax, Type,
 };
 
 use super::Rules;
@@ -15,6 +15,9 @@ const UNUSED_PRESERVE: i32 = 2;
 pub(super) fn add(rules: &Rules, draft: &mut Draft, variant: Variant) -> Result<(), Fault> {
     if variant.long {
         add_listed(rules, draft, variant)?;
+    }
+    if variant.halves && rules.lists("without", "op_sel") {
+        draft.remove_modifier(Modifier::OpSel);
     }
     match variant.extension {
         Extension::None => {}
@@ -33,7 +36,9 @@ fn has_float_result(draft: &Draft) -> bool {
 
 fn add_listed(rules: &Rules, draft: &mut Draft, variant: Variant) -> Result<(), Fault> {
     if variant.halves && !rules.is("op_sel") {
-        add_selection(rules, draft, "")?;
+        // The accumulator has an entry of its own.
+        let accumulates = rules.format() == "vop2" && rules.is("updates");
+        add_selection(rules, draft, if accumulates { "11x1" } else { "" })?;
     }
     for (modifier, value) in rules.listed_modifiers() {
         match modifier {
@@ -143,7 +148,9 @@ fn add_selection(rules: &Rules, draft: &mut Draft, pattern: &str) -> Result<(), 
     if pattern.len() != 4 {
         bits.truncate(source_count(draft));
     }
-    bits.push(vdst);
+    if rules.format() != "vopc" || draft.shape.encoding != Encoding::E64Dpp {
+        bits.push(vdst);
+    }
     let taken = match rules.attribute("byte_sel") {
         Some("result") => [src2, vdst],
         Some(_) => [src0, src1],

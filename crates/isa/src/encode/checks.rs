@@ -137,27 +137,35 @@ impl Attempt<'_> {
     }
 
     #[inline]
-    fn check_policy(&self) -> Result<()> {
+    fn check_policy(&mut self) -> Result<()> {
         if self.shape.is(Trait::Atomic) && self.instruction.disagrees_about_returning() {
-            let flags = [
-                (Modifier::Th, "th:TH_ATOMIC_RETURN"),
-                (Modifier::Sc0, "sc0"),
-            ];
-            let found = flags
-                .into_iter()
-                .find(|&(modifier, _)| self.shape.allowed.has(modifier));
-            let (modifier, text) = found.unwrap_or((Modifier::Glc, "glc"));
-            return match self.instruction.returns_old_value() {
-                true => self.refuse(
-                    modifier,
-                    format!("`{text}` returns the old value, but no register is given for it"),
-                ),
-                false => self.refuse(modifier, format!("an atomic with a result needs `{text}`")),
-            };
+            self.refuse_mismatched_result()?;
         }
         self.request
             .hint
             .map_or(Ok(()), |hint| self.check_hint(hint))
+    }
+
+    #[cold]
+    fn refuse_mismatched_result(&mut self) -> Result<()> {
+        let flags = [
+            (Modifier::Th, "th:TH_ATOMIC_RETURN"),
+            (Modifier::Sc0, "sc0"),
+        ];
+        let found = flags
+            .into_iter()
+            .find(|&(modifier, _)| self.shape.allowed.has(modifier));
+        let (modifier, text) = found.unwrap_or((Modifier::Glc, "glc"));
+        if !self.instruction.returns_old_value() {
+            return self.refuse(modifier, format!("an atomic with a result needs `{text}`"));
+        }
+        let message = format!("`{text}` returns the old value, but no register is given for it");
+        if modifier != Modifier::Th {
+            return self.refuse(modifier, message);
+        }
+        // LLVM lets this pass, and the value lands in v0.
+        self.warn(self.request.name, || message);
+        Ok(())
     }
 
     fn check_hint(&self, hint: Hint) -> Result<()> {
@@ -218,13 +226,19 @@ impl Attempt<'_> {
     fn check_image(&self) -> Result<()> {
         let image = &self.instruction;
         let channels = image.modifier(Modifier::Dmask).unwrap_or(0);
-        let atomic_channels = if image.is(Trait::CompareSwap) {
-            [0x3, 0xf]
+        let atomic_dwords = if image.is(Trait::CompareSwap) {
+            2..=5
         } else {
-            [0x1, 0x3]
+            1..=3
         };
-        if image.is(Trait::Atomic) && !atomic_channels.contains(&channels) {
-            let [narrow, wide] = atomic_channels;
+        let suits_atomic = matches!(channels, 0x1 | 0x3 | 0xf)
+            && atomic_dwords.contains(&image::data_dwords(image));
+        if image.is(Trait::Atomic) && !suits_atomic {
+            let [narrow, wide] = if image.is(Trait::CompareSwap) {
+                [0x3, 0xf]
+            } else {
+                [0x1, 0x3]
+            };
             self.refuse(
                 Modifier::Dmask,
                 format!("this atomic needs `dmask:{narrow:#x}` or `dmask:{wide:#x}`"),

@@ -6,7 +6,7 @@ use super::{Argument, Attempt, Forced, Kind, Place};
 use crate::constant::{self, LITERAL, LITERAL_64};
 use crate::error::Error;
 use crate::syntax::{Fixup, FixupKind};
-use crate::{Capability, Type};
+use crate::{Capability, Encoding, Type};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Content {
@@ -16,12 +16,25 @@ pub(super) enum Content {
     Deferred(u32, bool),
 }
 
+impl Content {
+    /// The number, whatever its size, or else which expression.
+    fn value(self) -> Result<u64, u32> {
+        match self {
+            Content::Dword(value) => Ok(value.into()),
+            Content::Qword(value) => Ok(value),
+            Content::Deferred(expression, _) => Err(expression),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Literal {
     pub content: Content,
     pub place: Place,
     /// The size in bits of the operands that read it, or `None` if they differ.
     pub read_as: Option<u8>,
+    /// LLVM does not count such a one as a second value.
+    could_be_inline: bool,
 }
 
 impl Attempt<'_> {
@@ -33,10 +46,7 @@ impl Attempt<'_> {
         // Where the encoding has no bits for `-x` and `|x|`, they are worked into the number.
         let mut folded = SlotFlags::NONE;
         if argument.marks != SlotFlags::NONE && !self.fill_marks(slot, argument.marks) {
-            let has_own_marks = slot
-                .flags
-                .has(SlotFlags::NEG | SlotFlags::ABS | SlotFlags::SEXT);
-            if has_own_marks || !slot.accepts.has(Accepts::LITERAL) {
+            if !self.can_fold(slot, argument.marks) {
                 return false;
             }
             folded = argument.marks;
@@ -48,18 +58,54 @@ impl Attempt<'_> {
             _ => None,
         };
         let Some(bits) = bits else { return false };
-        let gpu = self.target.gpu;
-        let may_be_inline = slot.syntax == Syntax::Source && argument.forced == Forced::No;
-        match constant::inline_code(bits, slot, gpu)
-            .filter(|_| may_be_inline && slot.accepts.has(Accepts::INLINE))
-        {
-            Some(code) => {
+        match self.inline_code(slot, argument, bits) {
+            Some(code) if argument.forced == Forced::No => {
                 self.instruction.words.set(&slot.field, code);
-                let half_float = slot.element == Type::F16 && !gpu.has(Capability::InverseTwoPi);
-                !half_float || slot.accepts.has(Accepts::LITERAL)
+                let inline_halves = self.target.gpu.has(Capability::InverseTwoPi);
+                slot.element != Type::F16 || inline_halves || slot.accepts.has(Accepts::LITERAL)
             }
-            None => slot.accepts.has(Accepts::LITERAL) && self.fill_literal(slot, argument, bits),
+            inline if slot.accepts.has(Accepts::LITERAL) => {
+                self.fill_literal(slot, argument, bits, inline.is_some())
+            }
+            Some(_) => self.fill_absent_literal(slot, argument),
+            None => false,
         }
+    }
+
+    /// LLVM reads marks only on operands that take them in some encoding.
+    fn can_fold(&self, slot: &Slot, marks: SlotFlags) -> bool {
+        const SIGNS: SlotFlags = SlotFlags::NEG.with(SlotFlags::ABS);
+        let kind = if marks.has(SIGNS) { SIGNS } else { marks };
+        let name = self.instruction.form.name();
+        !slot.flags.has(SIGNS | SlotFlags::SEXT)
+            && slot.accepts.has(Accepts::LITERAL)
+            && name.takes_marks(kind, slot.role, self.target.gpu)
+    }
+
+    #[inline]
+    fn inline_code(&self, slot: &Slot, argument: &Argument, bits: u64) -> Option<u32> {
+        if slot.syntax != Syntax::Source || !slot.accepts.has(Accepts::INLINE) {
+            return None;
+        }
+        let code = |bits| constant::inline_code(bits, slot, self.target.gpu);
+        code(bits).or_else(|| {
+            let is_high_half = slot.element == Type::F64
+                && matches!(argument.kind, Kind::Integer(integer) if constant::fits(integer, 32))
+                && argument.marks == SlotFlags::NONE;
+            code(bits << 32).filter(|_| is_high_half)
+        })
+    }
+
+    /// Before VOP3 had room for a literal, LLVM lets `lit(1)` announce one that is not there.
+    #[cold]
+    fn fill_absent_literal(&mut self, slot: &Slot, argument: &Argument) -> bool {
+        self.warn(argument.place, || {
+            "this encoding has no room for a literal, so the next instruction is read as one".into()
+        });
+        self.instruction.words.set(&slot.field, LITERAL);
+        self.scalars.add(LITERAL, 1, argument.place);
+        !self.target.gpu.has(Capability::Vop3Literal)
+            && matches!(self.shape.encoding, Encoding::E64 | Encoding::Vop3p)
     }
 
     #[inline]
@@ -77,20 +123,30 @@ impl Attempt<'_> {
         fits.then(|| fold(integer as u64, width, folded))
     }
 
-    fn fill_literal(&mut self, slot: &Slot, argument: &Argument, bits: u64) -> bool {
-        let content = match slot.element.is_64_bit() {
-            true => self.wide_literal(slot, argument, bits),
-            false => Some(Content::Dword(constant::truncate(bits, slot.element) as u32)),
+    fn fill_literal(
+        &mut self,
+        slot: &Slot,
+        argument: &Argument,
+        bits: u64,
+        could_be_inline: bool,
+    ) -> bool {
+        let content = match slot.syntax {
+            _ if slot.element.is_64_bit() => self.wide_literal(slot, argument, bits),
+            Syntax::Constant => Some(Content::Dword(bits as u32)),
+            _ => Some(Content::Dword(constant::truncate(bits, slot.element) as u32)),
         };
-        content
-            .map(|content| self.use_literal(slot, argument.place, content))
-            .is_some()
+        let Some(content) = content else { return false };
+        self.use_literal(slot, argument.place, content, could_be_inline);
+        let signs_integer = argument.marks.has(SlotFlags::NEG | SlotFlags::ABS)
+            && matches!(argument.kind, Kind::Integer(_));
+        slot.element != Type::F64 || !signs_integer
     }
 
     /// The literal of a 64-bit operand. In 32 bits it is the high half of a double, and the low
     /// half of an integer.
     fn wide_literal(&mut self, slot: &Slot, argument: &Argument, bits: u64) -> Option<Content> {
-        let has_room = slot.flags.has(SlotFlags::LITERAL_64);
+        let is_forced = argument.forced != Forced::No && self.target.gpu.has(Capability::Literal64);
+        let has_room = slot.flags.has(SlotFlags::LITERAL_64) || is_forced;
         let is_float = matches!(argument.kind, Kind::Float(_));
         let in_32_bits = !is_float && constant::fits(bits as i64, 32);
         if slot.element != Type::F64 {
@@ -127,11 +183,16 @@ impl Attempt<'_> {
     fn fill_deferred(&mut self, slot: &Slot, argument: &Argument, expression: u32) -> bool {
         let wide = slot.flags.has(SlotFlags::LITERAL_64);
         let takes_symbols = matches!(slot.element, Type::B32 | Type::F32) || wide;
-        self.use_literal(slot, argument.place, Content::Deferred(expression, wide));
+        self.use_literal(
+            slot,
+            argument.place,
+            Content::Deferred(expression, wide),
+            false,
+        );
         takes_symbols && slot.accepts.has(Accepts::LITERAL) && argument.marks == SlotFlags::NONE
     }
 
-    fn use_literal(&mut self, slot: &Slot, place: Place, content: Content) {
+    fn use_literal(&mut self, slot: &Slot, place: Place, content: Content, could_be_inline: bool) {
         let wide = matches!(content, Content::Qword(_) | Content::Deferred(_, true));
         self.instruction
             .words
@@ -141,6 +202,7 @@ impl Attempt<'_> {
             content,
             place,
             read_as,
+            could_be_inline,
         });
     }
 
@@ -152,7 +214,14 @@ impl Attempt<'_> {
         if earlier.read_as != literal.read_as {
             earlier.read_as = None;
         }
-        if earlier.content != literal.content {
+        if earlier.content.value() == literal.content.value() {
+            return;
+        }
+        if earlier.could_be_inline || literal.could_be_inline {
+            self.warn(literal.place, || {
+                "an instruction holds one literal, so this gets the value of the first".into()
+            });
+        } else {
             let message = "an instruction holds one literal, and this is a second value";
             let error = || Error::new("second-literal", literal.place.range(), message);
             self.violate(|| error().with_help("put one of them in a register first"));

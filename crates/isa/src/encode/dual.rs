@@ -1,9 +1,11 @@
 //! Dual issue: two operations in one instruction.
 
+use wavesmith_isa_layout::{Implicit, Quirks, Shape};
+
 use super::{Attempt, Encoded, Place, Request, explain};
 use crate::error::{Error, Result};
 use crate::syntax::Mnemonic;
-use crate::tables::Form;
+use crate::tables::{Form, ShapeParts};
 use crate::{Access, Capability, RegisterFile, Registers, Role, Target, Value, WaveSize};
 
 /// Tries the 64-bit encoding, then the 96-bit one.
@@ -31,9 +33,10 @@ pub(crate) fn encode_pair(target: &Target, pair: [(Mnemonic, &Request); 2]) -> R
             filled(target, x_form, x_request),
             filled(target, y_form, y_request),
         ) {
-            match join(first, second) {
+            match join(first, &second) {
                 Ok(encoded) => return Ok(encoded),
-                Err(error) => broken_rule = Some(error),
+                Err(error) if may_widen(x_form, x_request, &second) => broken_rule = Some(error),
+                Err(error) => return Err(error),
             }
         }
     }
@@ -60,15 +63,25 @@ pub(crate) fn encode_pair(target: &Target, pair: [(Mnemonic, &Request); 2]) -> R
     }))
 }
 
+/// Whether a pair that is refused in 64 bits keeps the rules of the wide encoding.
+fn may_widen(x_form: Form, x_request: &Request, y: &Attempt) -> bool {
+    let x = filled(y.target, x_form, x_request);
+    !is_wide(y.shape) && x.is_some_and(|x| check_registers(&x, y, true).is_ok())
+}
+
+fn is_wide(shape: &Shape) -> bool {
+    shape.dwords == 3
+}
+
 fn filled<'a>(target: &'a Target, form: Form, request: &'a Request) -> Option<Attempt<'a>> {
     let mut attempt = Attempt::new(target, form, request);
     attempt.fill().is_ok().then_some(attempt)
 }
 
-fn join(mut x: Attempt, y: Attempt) -> Result<Encoded> {
-    check_registers(&x, &y)?;
-    if let Some(violation) = y.violation {
-        return Err(violation);
+fn join(mut x: Attempt, y: &Attempt) -> Result<Encoded> {
+    check_registers(&x, y, is_wide(y.shape))?;
+    if let Some(violation) = &y.violation {
+        return Err(violation.clone());
     }
     for (word, other) in x.instruction.words.0.iter_mut().zip(y.instruction.words.0) {
         *word |= other;
@@ -80,7 +93,7 @@ fn join(mut x: Attempt, y: Attempt) -> Result<Encoded> {
     for &(code, count, place) in &y.scalars.0 {
         x.scalars.add(code, count, place);
     }
-    if y.shape.reads.has(wavesmith_isa_layout::Implicit::VCC) {
+    if y.shape.reads.has(Implicit::VCC) {
         x.scalars
             .add_special(x.instruction.vcc(), x.target.gpu, y.request.name);
     }
@@ -90,7 +103,6 @@ fn join(mut x: Attempt, y: Attempt) -> Result<Encoded> {
 
 /// The VGPRs that an operation has in `role`, and where the text names them.
 fn vgprs(attempt: &Attempt, role: Role) -> Option<(Registers, Place)> {
-    use crate::tables::ShapeParts;
     let accumulates = attempt.shape.slot(Role::Vdst)?.access == Access::Update;
     let has_constant_between = attempt
         .shape
@@ -98,7 +110,16 @@ fn vgprs(attempt: &Attempt, role: Role) -> Option<(Registers, Place)> {
         .nth(2)
         .is_some_and(|slot| slot.role == Role::Constant);
     // The banks go by what is multiplied and what is added, not by the field.
+    let shifted = is_wide(attempt.shape) && attempt.shape.quirks.has(Quirks::SHIFTED_BANKS);
+    let checked_as = if attempt.shape.second_of_pair {
+        Role::Src1
+    } else {
+        Role::Src0
+    };
     let role = match role {
+        Role::Vdst => role,
+        _ if shifted && role == checked_as => Role::Src0,
+        _ if shifted => return None,
         Role::Src2 if accumulates => Role::Vdst,
         Role::Src2 if has_constant_between => Role::Src1,
         Role::Src1 if has_constant_between => return None,
@@ -117,11 +138,10 @@ fn vgprs(attempt: &Attempt, role: Role) -> Option<(Registers, Place)> {
     }
 }
 
-fn check_registers(x: &Attempt, y: &Attempt) -> Result<()> {
-    let wide = x.shape.dwords == 3;
+fn check_registers(x: &Attempt, y: &Attempt, wide: bool) -> Result<()> {
     let may_share = x.target.gpu.has(Capability::WideDualIssue);
     let both_move = [x, y].iter().all(|part| part.request.arguments.len() == 2);
-    let sources_apart = both_move && x.target.gpu.has(Capability::WideOffsets);
+    let sources_apart = both_move && x.target.gpu.has(Capability::DualMovesApart);
     for role in [Role::Vdst, Role::Src0, Role::Src1, Role::Src2] {
         let (Some((first, _)), Some((second, place))) = (vgprs(x, role), vgprs(y, role)) else {
             continue;

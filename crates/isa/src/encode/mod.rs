@@ -223,14 +223,14 @@ impl<'a> Attempt<'a> {
     fn fill_operands(&mut self) -> std::result::Result<(), Misfit> {
         let arguments = &self.request.arguments;
         let slots = self.shape.slots();
-        let mut left_out = slots
-            .len()
-            .checked_sub(arguments.len())
-            .ok_or(Misfit::TooManyOperands(slots.len()))?;
+        if arguments.len() > slots.len() {
+            return Err(Misfit::TooManyOperands(slots.len()));
+        }
+        // The optional operands are all written, or all left out.
+        let leaves_out = arguments.len() < slots.len();
         let mut next = 0;
         for (slot_index, slot) in slots.enumerate() {
-            if left_out != 0 && slot.flags.has(SlotFlags::OPTIONAL) {
-                left_out -= 1;
+            if leaves_out && slot.flags.has(SlotFlags::OPTIONAL) {
                 self.leave_out(slot);
                 continue;
             }
@@ -239,6 +239,9 @@ impl<'a> Attempt<'a> {
                 return Err(Misfit::Operand(next, slot_index));
             }
             next += 1;
+        }
+        if next < arguments.len() {
+            return Err(Misfit::TooFewOperands);
         }
         Ok(())
     }

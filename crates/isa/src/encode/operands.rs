@@ -78,7 +78,14 @@ impl Attempt<'_> {
                 });
                 true
             }
-            (Syntax::Integer, Kind::Float(_) | Kind::Deferred(_)) if slot.field.is_empty() => {
+            (Syntax::Integer, Kind::Float(float)) => {
+                self.warn(argument.place, || {
+                    "this operand is an integer, and gets the low bits of the double".into()
+                });
+                let number = Argument::from(float.to_bits() as i64);
+                self.fill_rarer_operand(slot, &number)
+            }
+            (Syntax::Integer, Kind::Deferred(_)) if slot.field.is_empty() => {
                 self.fill_constant(slot, argument)
             }
             (_, Kind::Integer(number)) => self.fill_number(slot, argument, number),
@@ -139,7 +146,7 @@ impl Attempt<'_> {
             self.fill_register_file(slot, argument, registers.file);
         }
         let plain = !slot.flags.has(SlotFlags::HALF | SlotFlags::LOW_128) && high.is_none();
-        registers.end() <= registers.file.size(gpu)
+        registers.file.holds(registers.first, registers.end(), gpu)
             && (plain || self.fill_half(slot, argument, registers, high))
     }
 
@@ -210,7 +217,7 @@ impl Attempt<'_> {
         if slot.access.reads() {
             self.scalars.add_special(special, gpu, argument.place);
         }
-        if class == Accepts::STATUS && slot.field.width() < 8 {
+        if class.has(Accepts::STATUS | Accepts::APERTURE) && slot.field.width() < 8 {
             self.warn(argument.place, || {
                 format!(
                     "`{}` cannot be encoded here; another register is used",

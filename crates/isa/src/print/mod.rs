@@ -3,10 +3,10 @@
 mod modifier;
 mod symbolic;
 
-use wavesmith_isa_layout::{Slot, SlotFlags, Syntax};
+use wavesmith_isa_layout::{Accepts, Quirks, Slot, SlotFlags, Syntax};
 
 use crate::tables::ShapeParts;
-use crate::{Capability, Encoding, Instruction, Registers, Role, Type, Value, constant, image};
+use crate::{Instruction, Registers, Type, Value, constant, image};
 
 impl Instruction {
     /// Appends the text that LLVM prints for it. If `symbolic` is given, it stands in place of
@@ -27,7 +27,8 @@ impl Instruction {
             out.push('_');
             out.push_str(shape.encoding.name());
         }
-        let mut separator = self.first_separator();
+        let after_mnemonic = out.len();
+        let mut separator = " ";
         for slot in shape.slots() {
             if slot.syntax == Syntax::Optional && self.words.get(&slot.field) == 0 {
                 continue;
@@ -43,22 +44,8 @@ impl Instruction {
         for slot in shape.modifier_slots() {
             modifier::print(self, slot, out);
         }
-    }
-
-    /// LLVM leaves two blanks after the mnemonic of a sampler with the longest list of addresses.
-    fn first_separator(&self) -> &'static str {
-        let is_full_list = |slot: &Slot| {
-            slot.syntax == Syntax::CoordinateList
-                && !slot.size_field.is_empty()
-                && self.gpu.has(Capability::PartialAddressLists)
-                && image::address_dwords(self, slot) >= slot.dwords[0]
-        };
-        let shape = self.shape();
-        let samples = shape.encoding == Encoding::Image && shape.slot(Role::Ssamp).is_some();
-        if samples && shape.slots().any(is_full_list) {
-            "  "
-        } else {
-            " "
+        if shape.quirks.has(Quirks::TWO_BLANKS) && out.len() > after_mnemonic {
+            out.insert(after_mnemonic, ' ');
         }
     }
 
@@ -121,8 +108,19 @@ impl Instruction {
 
     fn print_literal(&self, slot: &Slot, bits: u64, out: &mut String) {
         let stored = self.literal().map_or(0, |(_, value)| value);
-        let is_wide = self.length - self.shape().dwords == 2;
-        let could_be_inline = constant::inline_code(bits, slot, self.gpu).is_some();
+        let is_wide = match slot.syntax {
+            Syntax::Source => self.words.get(&slot.field) == constant::LITERAL_64,
+            _ => slot.flags.has(SlotFlags::LITERAL_64),
+        };
+        let inline = constant::inline_code(bits, slot, self.gpu);
+        let takes_inline = slot.accepts.has(Accepts::INLINE);
+        if let Some(integer) = inline.and_then(constant::inline_integer)
+            && slot.syntax == Syntax::Source
+            && !takes_inline
+        {
+            return decimal(integer, out);
+        }
+        let could_be_inline = takes_inline && inline.is_some();
         let wrapper = match slot.syntax {
             _ if is_wide && stored >> 32 == 0 => "lit64(",
             Syntax::Source if could_be_inline && !is_wide => "lit(",

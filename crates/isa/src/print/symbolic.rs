@@ -10,7 +10,8 @@ use crate::{Capability, CounterField, Gpu, constant};
 pub(super) fn print(slot: &Slot, number: i64, gpu: Gpu, out: &mut String) {
     let bits = number as u32;
     match slot.syntax {
-        Syntax::Hex | Syntax::UnsignedHex | Syntax::Version => hex(bits.into(), out),
+        Syntax::Hex | Syntax::UnsignedHex => hex(bits.into(), out),
+        Syntax::Version => microcode_version(bits, gpu, out),
         Syntax::Offset | Syntax::UnsignedOffset | Syntax::LiteralOffset => signed_hex(number, out),
         Syntax::Branch => decimal((bits & 0xffff).into(), out),
         Syntax::Integer => match constant::inline_code(bits.into(), slot, gpu) {
@@ -66,6 +67,23 @@ fn hardware_register(bits: u32, gpu: Gpu, out: &mut String) {
         numbers(&[offset, size], out);
     }
     out.push(')');
+}
+
+/// `(UC_VERSION_GFX10|UC_VERSION_W64_BIT)|UC_VERSION_MDP_BIT`
+fn microcode_version(bits: u32, gpu: Gpu, out: &mut String) {
+    const UNNAMED_BITS: u32 = 0x1f00;
+    if bits & UNNAMED_BITS != 0 {
+        return hex(bits.into(), out);
+    }
+    let flags = || {
+        let all = Names::MicrocodeFlag.on(gpu);
+        all.filter(|(_, flag)| bits & flag != 0)
+    };
+    out.extend(flags().skip(1).map(|_| '('));
+    name_or(Names::MicrocodeVersion, bits & 0xff, "", gpu, out);
+    for (index, (name, _)) in flags().enumerate() {
+        out.extend([if index == 0 { "|" } else { ")|" }, name]);
+    }
 }
 
 fn message(bits: u32, gpu: Gpu, out: &mut String) {

@@ -1,6 +1,6 @@
 //! Mnemonics, and the suffixes that ask for an encoding.
 
-use wavesmith_isa_layout::Shape;
+use wavesmith_isa_layout::{Quirks, Shape};
 
 use crate::tables::{Form, Name};
 use crate::{Encoding, Target};
@@ -60,7 +60,8 @@ impl Mnemonic {
         let true16 = target.true16;
         self.name.forms(target.gpu).filter(move |form| {
             let shape = form.shape();
-            (true16 || !shape.halves) && self.suffix.is_none_or(|suffix| answers_to(shape, suffix))
+            let exists = true16 || !shape.halves || shape.quirks.has(Quirks::HALVES_ALWAYS);
+            exists && self.suffix.is_none_or(|suffix| answers_to(shape, suffix))
         })
     }
 }

@@ -22,7 +22,8 @@ use self::number::PlainNumbers;
 use self::reader::Reader;
 use crate::encode::{self, Encoded, Place, Request};
 pub use crate::error::Error;
-use crate::{Encoding, Instruction, Target};
+use crate::names::Names;
+use crate::{Encoding, Gpu, Instruction, Target};
 
 /// What an integer expression came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,6 +149,12 @@ fn parse_pair(
     }
     reader.expect_end()?;
     encode::encode_pair(reader.target, [(first, first_request), (second, &request)])
+}
+
+/// The symbols with which operands are written, and their values.
+pub fn predefined_symbols(gpu: Gpu) -> impl Iterator<Item = (&'static str, u32)> {
+    let lists = [Names::MicrocodeVersion, Names::MicrocodeFlag];
+    lists.into_iter().flat_map(move |names| names.on(gpu))
 }
 
 /// Reads a whole instruction whose operands hold no symbols and no arithmetic.

@@ -1,10 +1,11 @@
 //! One operand: a register or a constant, with `-x`, `|x|`, `sext(x)` or `lit(x)` round it.
 
+use arrayvec::ArrayVec;
 use wavesmith_base::Cursor;
-use wavesmith_isa_layout::{Shape, SlotFlags, Syntax};
+use wavesmith_isa_layout::{Shape, Slot, SlotFlags, Syntax};
 
 use super::reader::Reader;
-use super::{Evaluated, number, register};
+use super::{Evaluated, Mnemonic, number, register};
 use crate::encode::{Argument, Forced, Kind, Request};
 use crate::error::Result;
 use crate::{Capability, Encoding};
@@ -39,6 +40,20 @@ impl Reader<'_, '_> {
             },
         };
         Ok(Argument::of(kind))
+    }
+
+    /// Where `-x` is a modifier, `--1` could mean two things.
+    pub fn refuse_double_minus(&self, mnemonic: Mnemonic, slot: Option<&Slot>) -> Result<()> {
+        let mut ahead = self.cursor;
+        let negates = |slot: &Slot| {
+            let name = mnemonic.name();
+            name.takes_marks(SlotFlags::NEG, slot.role, self.target.gpu)
+        };
+        if ahead.eat(b'-') && ahead.peek() == b'-' && slot.is_some_and(negates) {
+            let error = self.expected("one minus sign");
+            return Err(error.with_help("write `neg(-1)` to negate a negative number"));
+        }
+        Ok(())
     }
 
     fn eat_off(&mut self) -> bool {
@@ -79,47 +94,44 @@ impl Reader<'_, '_> {
         }
     }
 
+    /// The marks nest as `neg(abs(lit(|x|)))`, or as `sext(x)`.
     fn possibly_marked_operand(&mut self) -> Result<Argument> {
         let start = self.cursor.position();
         let mut argument = Argument::OFF;
-        let mut parentheses = 0;
-        let mut call = |reader: &mut Self, name: &[u8]| {
-            let found = reader.eat_call(name);
-            parentheses += usize::from(found);
-            found
-        };
-        let mut bars = false;
-        if call(self, b"sext") {
+        let mut closers = ArrayVec::<u8, 5>::new();
+        if self.eat_call(b"sext") {
             argument.marks = SlotFlags::SEXT;
+            closers.push(b')');
         } else {
-            if self.eat_negation()? || call(self, b"neg") {
-                argument.marks |= SlotFlags::NEG;
+            if self.eat_negation() {
+                argument.marks = SlotFlags::NEG;
+            } else if self.eat_call(b"neg") {
+                argument.marks = SlotFlags::NEG;
+                closers.push(b')');
             }
-            bars = self.cursor.eat(b'|');
-            if bars || call(self, b"abs") {
+            if self.eat_call(b"abs") {
                 argument.marks |= SlotFlags::ABS;
+                closers.push(b')');
+            }
+            argument.forced = self.literal_request(&mut closers)?;
+            if !argument.marks.has(SlotFlags::ABS) && self.cursor.eat(b'|') {
+                argument.marks |= SlotFlags::ABS;
+                closers.push(b'|');
             }
         }
-        if self.eat_call(b"lit") {
-            argument.forced = Forced::Literal;
-        } else if self.eat_call(b"lit64") {
-            argument.forced = Forced::Literal64;
-        }
-        let forced = argument.forced != Forced::No;
+        // Any further in, LLVM reads `lit()` and then forgets it.
+        let inner = self.literal_request(&mut closers)?;
+        let is_literal = argument.forced != Forced::No || inner != Forced::No;
         argument.kind = match self.register()? {
-            Some(_) if forced => return Err(self.invalid(start, "`lit()` takes a number")),
+            Some(_) if is_literal => return Err(self.invalid(start, "`lit()` takes a number")),
             Some(register) => register,
-            None => self.constant(bars)?,
+            None => self.constant(closers.contains(&b'|'))?,
         };
-        if forced {
-            self.expect(b')')?;
+        for &closer in closers.iter().rev() {
+            self.expect(closer)?;
         }
-        if bars {
-            self.expect(b'|')?;
-        }
-        (0..parentheses).try_for_each(|_| self.expect(b')'))?;
         if matches!(argument.kind, Kind::Deferred(_))
-            && (forced || argument.marks != SlotFlags::NONE)
+            && (is_literal || argument.marks != SlotFlags::NONE)
         {
             return Err(self.invalid(
                 start,
@@ -129,23 +141,32 @@ impl Reader<'_, '_> {
         Ok(argument)
     }
 
+    /// Takes `lit(` or `lit64(`, if one is next.
+    fn literal_request(&mut self, closers: &mut ArrayVec<u8, 5>) -> Result<Forced> {
+        let (start, gpu) = (self.cursor.position(), self.target.gpu);
+        let forced = if self.eat_call(b"lit") {
+            Forced::Literal
+        } else if self.eat_call(b"lit64") {
+            Forced::Literal64
+        } else {
+            return Ok(Forced::No);
+        };
+        if forced == Forced::Literal64 && !gpu.has(Capability::Literal64) {
+            return Err(self.invalid(start, format!("{gpu} has no 64-bit literals")));
+        }
+        closers.push(b')');
+        Ok(forced)
+    }
+
     /// Takes a minus that negates a register or `|x|`. Before a number it belongs to the number.
-    fn eat_negation(&mut self) -> Result<bool> {
+    fn eat_negation(&mut self) -> bool {
         let mut ahead: Cursor = self.cursor;
-        if !ahead.eat(b'-') {
-            return Ok(false);
-        }
-        if ahead.peek() == b'-' {
-            return Err(self
-                .expected("one minus sign")
-                .with_help("write `neg(-1)` to negate a negative number"));
-        }
-        let negates =
-            ahead.peek() == b'|' || register::is_next(ahead) || { ahead }.name() == b"abs";
+        let negates = ahead.eat(b'-')
+            && (ahead.peek() == b'|' || register::is_next(ahead) || { ahead }.name() == b"abs");
         if negates {
             self.cursor = ahead;
         }
-        Ok(negates)
+        negates
     }
 
     #[inline]

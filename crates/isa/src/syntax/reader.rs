@@ -64,7 +64,11 @@ impl<'a, 'text> Reader<'a, 'text> {
             let start = self.cursor.position();
             let may_be_modifier = slots.len() <= 1 || shape.encoding == Encoding::Buffer;
             if !(may_be_modifier && self.modifier(mnemonic, request)?) {
-                let syntax = slots.next().map_or(Syntax::Source, |slot| slot.syntax);
+                let slot = slots.next();
+                if self.cursor.peek() == b'-' {
+                    self.refuse_double_minus(mnemonic, slot)?;
+                }
+                let syntax = slot.map_or(Syntax::Source, |slot| slot.syntax);
                 let mut argument = self.operand(syntax, shape, request)?;
                 argument.place = self.place_from(start);
                 self.add_argument(argument, shape, request)?;

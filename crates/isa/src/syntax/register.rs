@@ -136,7 +136,9 @@ impl Reader<'_, '_> {
         last: i64,
         start: usize,
     ) -> Result<Registers> {
-        let in_file = 0 <= first && first <= last && last < file.size(self.target.gpu).into();
+        let in_file = 0 <= first
+            && (first..u16::MAX.into()).contains(&last)
+            && file.holds(first as u16, last as u16 + 1, self.target.gpu);
         let count = last.wrapping_sub(first).wrapping_add(1);
         let registers = Registers {
             file,
