@@ -1,0 +1,42 @@
+//! How an instruction uses a register, as the rules tell it apart: one access, one file, one role.
+
+/// Bits from the three groups below.
+pub(crate) type Usage = u16;
+
+pub(crate) const READ: Usage = 1 << 0;
+pub(crate) const WRITE: Usage = 1 << 1;
+pub(crate) const ACCESSES: Usage = READ | WRITE;
+
+pub(crate) const VGPR: Usage = 1 << 2;
+pub(crate) const AGPR: Usage = 1 << 3;
+/// With the trap temporaries and the named pairs that lie among the SGPRs.
+pub(crate) const SGPR: Usage = 1 << 4;
+pub(crate) const VCC: Usage = 1 << 5;
+pub(crate) const EXEC: Usage = 1 << 6;
+pub(crate) const M0: Usage = 1 << 7;
+/// What `s_getreg` and `s_setreg` name.
+pub(crate) const HARDWARE: Usage = 1 << 8;
+pub(crate) const VECTOR: Usage = VGPR | AGPR;
+pub(crate) const SCALAR: Usage = SGPR | VCC | EXEC | M0;
+pub(crate) const FILES: Usage = VECTOR | SCALAR | HARDWARE;
+
+/// Any role but those below. Of a matrix instruction it is A, B, an index or a scale.
+pub(crate) const PLAIN: Usage = 1 << 9;
+/// What a matrix or dot product is added to.
+pub(crate) const ADDEND: Usage = 1 << 10;
+pub(crate) const LANE_SELECT: Usage = 1 << 11;
+/// A carry, or the mask of a selection.
+pub(crate) const MASK: Usage = 1 << 12;
+/// More than 64 bits of data, which a store reads after it is issued.
+pub(crate) const WIDE_DATA: Usage = 1 << 13;
+/// A register that the text does not name, or a result of which a part is kept.
+pub(crate) const IMPLIED: Usage = 1 << 14;
+/// `vccz` or `execz`.
+pub(crate) const ZERO_FLAG: Usage = 1 << 15;
+pub(crate) const ROLES: Usage = !(ACCESSES | FILES);
+
+/// Whether `usage` has, of each of the three groups, something that `wanted` has.
+pub(crate) fn matches(usage: Usage, wanted: Usage) -> bool {
+    let common = usage & wanted;
+    common & ACCESSES != 0 && common & FILES != 0 && common & ROLES != 0
+}
