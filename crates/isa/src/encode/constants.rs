@@ -46,7 +46,7 @@ impl Attempt<'_> {
         // Where the encoding has no bits for `-x` and `|x|`, they are worked into the number.
         let mut folded = SlotFlags::NONE;
         if argument.marks != SlotFlags::NONE && !self.fill_marks(slot, argument.marks) {
-            if !self.can_fold(slot, argument.marks) {
+            if !self.can_fold(slot, argument) {
                 return false;
             }
             folded = argument.marks;
@@ -58,6 +58,9 @@ impl Attempt<'_> {
             _ => None,
         };
         let Some(bits) = bits else { return false };
+        if argument.forced == Forced::Literal64 {
+            self.check_wide_literal_exists(slot, argument);
+        }
         match self.inline_code(slot, argument, bits) {
             Some(code) if argument.forced == Forced::No => {
                 self.instruction.words.set(&slot.field, code);
@@ -73,13 +76,40 @@ impl Attempt<'_> {
     }
 
     /// LLVM reads marks only on operands that take them in some encoding.
-    fn can_fold(&self, slot: &Slot, marks: SlotFlags) -> bool {
+    fn can_fold(&self, slot: &Slot, argument: &Argument) -> bool {
         const SIGNS: SlotFlags = SlotFlags::NEG.with(SlotFlags::ABS);
-        let kind = if marks.has(SIGNS) { SIGNS } else { marks };
-        let name = self.instruction.form.name();
+        let has_sign = argument.marks.has(SIGNS);
+        let kind = if has_sign { SIGNS } else { SlotFlags::SEXT };
+        // The wide encoding of dual issue has a bit for the sign, and is preferred.
+        let widens = self.shape.encoding == Encoding::Dual && self.is_inline(slot, argument);
         !slot.flags.has(SIGNS | SlotFlags::SEXT)
-            && slot.accepts.has(Accepts::LITERAL)
-            && name.takes_marks(kind, slot.role, self.target.gpu)
+            && (slot.accepts.has(Accepts::LITERAL) || !has_sign)
+            && !widens
+            && self.ever_takes(kind, slot)
+    }
+
+    fn ever_takes(&self, marks: SlotFlags, slot: &Slot) -> bool {
+        let name = self.instruction.form.name();
+        name.takes_marks(marks, slot.role, self.target.gpu)
+    }
+
+    fn is_inline(&self, slot: &Slot, argument: &Argument) -> bool {
+        let bits = match argument.kind {
+            Kind::Integer(integer) => Some(integer as u64),
+            Kind::Float(float) => float_bits(slot, float, SlotFlags::NONE),
+            _ => None,
+        };
+        bits.is_some_and(|bits| self.inline_code(slot, argument, bits).is_some())
+    }
+
+    /// Without 64-bit literals, LLVM refuses `lit64()` for floats and reads it as `lit()` elsewhere.
+    #[cold]
+    fn check_wide_literal_exists(&mut self, slot: &Slot, argument: &Argument) {
+        let gpu = self.target.gpu;
+        if !gpu.has(Capability::Literal64) && self.ever_takes(SlotFlags::NEG, slot) {
+            let message = format!("{gpu} has no 64-bit literals");
+            self.violate(|| Error::new("invalid-operand", argument.place.range(), message));
+        }
     }
 
     #[inline]
@@ -105,6 +135,7 @@ impl Attempt<'_> {
         self.instruction.words.set(&slot.field, LITERAL);
         self.scalars.add(LITERAL, 1, argument.place);
         !self.target.gpu.has(Capability::Vop3Literal)
+            && !slot.element.is_64_bit()
             && matches!(self.shape.encoding, Encoding::E64 | Encoding::Vop3p)
     }
 
@@ -153,7 +184,7 @@ impl Attempt<'_> {
             let needs_room = argument.forced != Forced::No || bits > i32::MAX as u64;
             return match (is_float, has_room && needs_room) {
                 (true, _) => None,
-                (false, true) if argument.forced == Forced::Literal && !in_32_bits => {
+                (false, true) if argument.forced == Forced::Literal => {
                     Some(Content::Qword(bits & 0xffff_ffff))
                 }
                 (false, true) => Some(Content::Qword(bits)),
@@ -166,7 +197,8 @@ impl Attempt<'_> {
         let double = if in_32_bits { bits << 32 } else { bits };
         let (high, low) = ((double >> 32) as u32, double as u32);
         if has_room && argument.forced == Forced::Literal {
-            return Some(Content::Qword(high.into()));
+            let kept = if is_float { high } else { bits as u32 };
+            return Some(Content::Qword(kept.into()));
         }
         if has_room && (low != 0 || slot.syntax == Syntax::Constant) {
             return Some(Content::Qword(double));
@@ -204,6 +236,9 @@ impl Attempt<'_> {
             read_as,
             could_be_inline,
         });
+        if let (Syntax::Constant, Some(literal)) = (slot.syntax, &mut self.literal) {
+            literal.content = content;
+        }
     }
 
     pub(super) fn share_literal(&mut self, literal: Literal) {
@@ -219,7 +254,7 @@ impl Attempt<'_> {
         }
         if earlier.could_be_inline || literal.could_be_inline {
             self.warn(literal.place, || {
-                "an instruction holds one literal, so this gets the value of the first".into()
+                "an instruction holds one literal, so only one of these values is kept".into()
             });
         } else {
             let message = "an instruction holds one literal, and this is a second value";

@@ -113,14 +113,14 @@ impl Reader<'_, '_> {
                 argument.marks |= SlotFlags::ABS;
                 closers.push(b')');
             }
-            argument.forced = self.literal_request(&mut closers)?;
+            argument.forced = self.literal_request(&mut closers);
             if !argument.marks.has(SlotFlags::ABS) && self.cursor.eat(b'|') {
                 argument.marks |= SlotFlags::ABS;
                 closers.push(b'|');
             }
         }
         // Any further in, LLVM reads `lit()` and then forgets it.
-        let inner = self.literal_request(&mut closers)?;
+        let inner = self.literal_request(&mut closers);
         let is_literal = argument.forced != Forced::No || inner != Forced::No;
         argument.kind = match self.register()? {
             Some(_) if is_literal => return Err(self.invalid(start, "`lit()` takes a number")),
@@ -142,20 +142,16 @@ impl Reader<'_, '_> {
     }
 
     /// Takes `lit(` or `lit64(`, if one is next.
-    fn literal_request(&mut self, closers: &mut ArrayVec<u8, 5>) -> Result<Forced> {
-        let (start, gpu) = (self.cursor.position(), self.target.gpu);
+    fn literal_request(&mut self, closers: &mut ArrayVec<u8, 5>) -> Forced {
         let forced = if self.eat_call(b"lit") {
             Forced::Literal
         } else if self.eat_call(b"lit64") {
             Forced::Literal64
         } else {
-            return Ok(Forced::No);
+            return Forced::No;
         };
-        if forced == Forced::Literal64 && !gpu.has(Capability::Literal64) {
-            return Err(self.invalid(start, format!("{gpu} has no 64-bit literals")));
-        }
         closers.push(b')');
-        Ok(forced)
+        forced
     }
 
     /// Takes a minus that negates a register or `|x|`. Before a number it belongs to the number.
