@@ -1,0 +1,3 @@
+.long 1
+.end
+.long 2

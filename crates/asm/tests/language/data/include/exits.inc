@@ -1,0 +1,3 @@
+.long 1
+.exitm
+.long 2

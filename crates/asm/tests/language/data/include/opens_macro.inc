@@ -1,0 +1,2 @@
+.macro half
+.long 1

@@ -1,0 +1,4 @@
+//! The assembly language, tested through `assemble`.
+
+mod case_file;
+mod recorded;
