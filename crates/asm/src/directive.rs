@@ -29,6 +29,7 @@ pub(crate) enum Directive {
     PurgeMacro,
     ExitMacro,
     AlternateMacros(bool),
+    CallMacros(bool),
     Repeat(Repeat),
     Include,
     End,
@@ -110,6 +111,8 @@ const DIRECTIVES: &[(&str, Directive)] = {
         ("purgem", PurgeMacro),
         ("altmacro", AlternateMacros(true)),
         ("noaltmacro", AlternateMacros(false)),
+        ("macros_on", CallMacros(true)),
+        ("macros_off", CallMacros(false)),
         ("rept rep", Repeat(self::Repeat::Count)),
         ("irp", Repeat(self::Repeat::EachValue)),
         ("irpc", Repeat(self::Repeat::EachCharacter)),
@@ -198,10 +201,10 @@ const DIRECTIVES: &[(&str, Directive)] = {
         ("file", File),
         ("loc", Location),
 
-        ("extern line macros_on", Ignored),
+        ("extern line", Ignored),
         ("no_dead_strip lazy_reference private_extern reference symbol_resolver cold", OTHER_FORMAT),
         ("weak_definition weak_reference weak_def_can_be_hidden stabs", OTHER_FORMAT),
-        ("cg_profile pseudoprobe memtag loc_label macros_off", NOT_IMPLEMENTED),
+        ("cg_profile pseudoprobe memtag loc_label", NOT_IMPLEMENTED),
         ("lto_discard lto_set_conditional", NOT_IMPLEMENTED),
     ]
 };
@@ -253,7 +256,7 @@ impl Directive {
         use Directive::*;
         matches!(
             self,
-            Macro | PurgeMacro | AlternateMacros(_) | Repeat(_) | Include | End
+            Macro | PurgeMacro | AlternateMacros(_) | CallMacros(_) | Repeat(_) | Include | End
         )
     }
 }
@@ -274,7 +277,12 @@ impl Assembler<'_> {
             Directive::ExitMacro => self.exit_macro(at)?,
             _ => {
                 self.memo.spoil();
+                let part = self.sections.current;
                 self.carry_out(directive, at.clone(), cursor)?;
+                // A `.loc` does not outlast its section.
+                if part != self.sections.current {
+                    self.dwarf.set_awaits_code(false);
+                }
                 if self.listing.is_some() && !directive.steers() {
                     self.list_directive(at.start, cursor);
                 }
@@ -295,6 +303,7 @@ impl Assembler<'_> {
             Directive::PurgeMacro => self.purge_macro(cursor),
             Directive::ExitMacro => self.exit_macro(at),
             Directive::AlternateMacros(alternate) => self.set_alternate_macros(alternate),
+            Directive::CallMacros(enabled) => self.enable_macros(enabled),
             Directive::Repeat(repeat) => self.repeat(repeat, at, cursor),
             Directive::Include => self.include(at, cursor),
             Directive::End => self.end(),

@@ -55,6 +55,11 @@ impl State {
         self.lines.awaits_code
     }
 
+    /// Gives whether one did before.
+    pub fn set_awaits_code(&mut self, awaits: bool) -> bool {
+        std::mem::replace(&mut self.lines.awaits_code, awaits)
+    }
+
     pub fn has_content(&self) -> bool {
         self.files.is_used || !self.frames.list.is_empty()
     }

@@ -196,7 +196,11 @@ impl Assembler<'_> {
             return Err(self.redefinition(id, range));
         }
         self.memo.note_symbol_change();
-        self.symbols.define(id, definition);
+        // Space in the local data share is listed only if something else names it.
+        match lds {
+            true => self.symbols.define_unlisted(id, definition),
+            false => self.symbols.define(id, definition),
+        }
         let site = self.site(range.start);
         let symbol = &mut self.symbols[id];
         symbol.binding.get_or_insert(Binding::Global);

@@ -1,11 +1,11 @@
 //! Fields that waited for layout. Each becomes bytes, or a relocation for the linker.
 
 use wavesmith_base::Diagnostic;
-use wavesmith_obj::elf::{Binding, RelocationKind, SectionKind, SymbolKind};
+use wavesmith_obj::elf::{Binding, RelocationKind, SectionId, SectionKind, SymbolKind};
 
 use crate::assembler::Assembler;
 use crate::emit::fits;
-use crate::expr::{ExprId, Knowledge, Term, Value};
+use crate::expr::{ExprId, Home, Knowledge, Term, Value};
 use crate::input::Site;
 use crate::sections::Position;
 use crate::symbols::{Definition, SymbolId};
@@ -76,13 +76,23 @@ impl Assembler<'_> {
         }
         fixups.sort_by_key(|fixup| matches!(fixup.field, Field::Explicit(..)));
         for fixup in &fixups {
-            let section = self.sections.section_of(fixup.position);
+            let section = self.section_to_relocate(fixup);
             match self.resolve(fixup) {
                 Ok(relocation) => relocations[section.index()].extend(relocation),
                 Err(diagnostic) => self.report_at(fixup.site, diagnostic),
             }
         }
         relocations
+    }
+
+    /// A `.reloc` whose offset is a label belongs to that label's section.
+    fn section_to_relocate(&mut self, fixup: &Fixup) -> SectionId {
+        match fixup.field {
+            Field::Explicit(_, offset) if let Home::Section(section) = self.home_of(offset) => {
+                section
+            }
+            _ => self.sections.section_of(fixup.position),
+        }
     }
 
     fn resolve(&mut self, fixup: &Fixup) -> Resolved<Option<PendingRelocation>> {
@@ -158,7 +168,7 @@ impl Assembler<'_> {
         }
         self.check_relocatable(fixup, symbol, value)?;
         let (kind, offset) = match fixup.field {
-            Field::Explicit(kind, offset) => (kind, self.final_offset(offset)? as u64),
+            Field::Explicit(kind, offset) => (kind, u64::from(self.final_offset(offset)? as u32)),
             _ => (
                 self.relocation_kind(fixup, symbol, value, pc_relative)?,
                 self.sections.offset_of(fixup.position),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wavesmith_base::{AddressRow, Cursor, Diagnostic};
 use wavesmith_isa::syntax::{self, Evaluated, Mnemonic, Parsed};
-use wavesmith_isa::{Capability, Instruction};
+use wavesmith_isa::{Capability, Encoding, Instruction};
 
 use crate::assembler::Assembler;
 use crate::expr::{Expr, ExprId};
@@ -13,6 +13,11 @@ use crate::report::{Mistake, Outcome, quoted};
 use crate::sections::Filling;
 use crate::statement::Candidate;
 use crate::{Listed, ListedFixup, lexer};
+
+/// Whether LLVM keeps this branch from having the one offset that some GPUs get wrong.
+pub(crate) fn has_offset_bug(branch: &Instruction) -> bool {
+    branch.gpu().has(Capability::BranchOffsetBug) && branch.encoding() == Encoding::Sopp
+}
 
 /// Reads the expressions in operands on behalf of the `isa` crate.
 struct OperandReader<'r, 'a> {
@@ -146,7 +151,7 @@ impl Assembler<'_> {
         }
         self.emit_words(&parsed.instruction)?;
         let Some(fixup) = fixup else { return Ok(()) };
-        if fixup.field == Field::Branch && self.target.gpu.has(Capability::BranchOffsetBug) {
+        if fixup.field == Field::Branch && has_offset_bug(&parsed.instruction) {
             let filling = Filling::AfterBranch(fixup.expression);
             self.sections.add_gap(filling, fixup.site);
         }

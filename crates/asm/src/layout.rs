@@ -238,7 +238,9 @@ impl Assembler<'_> {
     fn check_holds_no_data(&mut self, id: SectionId) {
         let section = &self.sections.list[id.index()];
         let mut parts = section.parts.iter().map(|&part| &self.sections.parts[part]);
-        if parts.any(|part| part.data.iter().any(|&byte| byte != 0)) {
+        let fills = |gap: &Gap| matches!(gap.filling, Filling::Repeat { pattern, .. } if pattern.value != 0);
+        if parts.any(|part| part.data.iter().any(|&byte| byte != 0) || part.gaps.iter().any(fills))
+        {
             let name = self.symbols.names.show(section.key.name);
             let message = format!("the section `{name}` only sets space aside, but is given data");
             let diagnostic = Diagnostic::error("section", message);

@@ -48,6 +48,8 @@ pub(crate) struct Macros<'a> {
     pub depth: u64,
     /// Whether `.altmacro` is in force.
     alternate: bool,
+    /// Whether `.macros_off` is in force.
+    pub disabled: bool,
     /// Space that is used again by each call.
     arguments: Arguments,
     spare_texts: Vec<Rc<Vec<u8>>>,
@@ -121,6 +123,13 @@ impl<'a> Assembler<'a> {
         if std::mem::replace(&mut self.macros.alternate, alternate) != alternate {
             self.memo.forget();
         }
+        Ok(())
+    }
+
+    /// `.macros_on` and `.macros_off`
+    pub fn enable_macros(&mut self, enabled: bool) -> Outcome {
+        self.macros.disabled = !enabled;
+        self.memo.forget();
         Ok(())
     }
 

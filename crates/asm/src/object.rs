@@ -49,12 +49,20 @@ impl Assembler<'_> {
             object.add_section(self.finished_section(index, contents, &numbers));
         }
         let significant = self.symbols.address_significant.iter();
-        let significant = significant.filter_map(|id| numbers[id.index()]);
+        let significant = significant.filter_map(|&id| numbers[self.stand_in(id).index()]);
         object.address_significant = self
             .symbols
             .has_address_table
             .then(|| significant.collect());
         object.write()
+    }
+
+    /// The symbol itself or, for a label that stays out of the table, that of its section.
+    fn stand_in(&self, id: SymbolId) -> SymbolId {
+        let section = self
+            .section_of_label(id)
+            .filter(|_| self.symbols[id].temporary);
+        section.map_or(id, |section| self.sections.list[section.index()].symbol)
     }
 
     /// The symbols that the writer is to have, in order.
@@ -165,7 +173,7 @@ impl Assembler<'_> {
         chain.find_map(|id| self.symbols[id].size)
     }
 
-    /// Adds the symbols and file names, and gives each symbol's number in the object.
+    /// Adds the symbols, and gives each symbol's number in the object.
     fn add_symbols<'o>(
         &'o self,
         settled: &[Settled],
@@ -174,22 +182,9 @@ impl Assembler<'_> {
     ) -> Vec<Option<elf::SymbolId>> {
         let mut numbers = vec![None; self.symbols.ids().len()];
         object.symbols.reserve(settled.len());
-        let file_symbol = |&(name, _): &(_, u64)| {
-            let mut symbol = elf::Symbol::new(self.symbols.names.text(name), Place::Absolute, 0);
-            symbol.kind = SymbolKind::FILE;
-            symbol
-        };
-        // The first file's name stands before every symbol.
-        let mut files = self.symbols.file_names.iter().peekable();
-        object.symbols.extend(files.next().map(file_symbol));
         for symbol in settled {
-            let order = self.symbols[symbol.id].order;
-            while let Some(file) = files.next_if(|&&(_, after)| after < order) {
-                object.add_symbol(file_symbol(file));
-            }
             numbers[symbol.id.index()] = Some(object.add_symbol(self.elf_symbol(symbol, uses)));
         }
-        object.symbols.extend(files.map(file_symbol));
         numbers
     }
 

@@ -194,7 +194,9 @@ impl<'a> Assembler<'a> {
             self.list_directive(at.start, cursor);
             return Ok(());
         }
-        if let Some(id) = self.symbols.names[name].macro_id {
+        if let Some(id) = self.symbols.names[name].macro_id
+            && !self.macros.disabled
+        {
             return self.call_macro(id, at, cursor, candidate);
         }
         match self.symbols.names.keyword(name) {

@@ -72,8 +72,6 @@ pub(crate) struct Symbols {
     numeric_labels: HashMap<i64, NumericLabel>,
     /// Counts the changes that can alter the value of a stored expression.
     pub revision: u64,
-    /// The names from `.file`, each with the rank that it stands after.
-    pub file_names: Vec<(NameId, u64)>,
     /// What `.addrsig_sym` named, and whether `.addrsig` asked for the table.
     pub address_significant: Vec<SymbolId>,
     pub has_address_table: bool,
@@ -146,9 +144,14 @@ impl Symbols {
 
     #[inline]
     pub fn define(&mut self, id: SymbolId, definition: Definition) {
+        self.define_unlisted(id, definition);
+        self.register(id);
+    }
+
+    #[inline]
+    pub fn define_unlisted(&mut self, id: SymbolId, definition: Definition) {
         self.revision += u64::from(self[id].referenced);
         self[id].definition = definition;
-        self.register(id);
     }
 
     /// The symbol that takes over the name and attributes of `id` when that is set again.
@@ -209,11 +212,6 @@ impl Symbols {
         let mut awaited: Vec<_> = labels.filter_map(|label| label.forward).collect();
         awaited.sort_unstable_by_key(|id| id.0);
         awaited
-    }
-
-    pub fn add_file_name(&mut self, text: &[u8]) {
-        let name = self.names.intern(text);
-        self.file_names.push((name, self.registered));
     }
 
     pub fn ids(&self) -> impl ExactSizeIterator<Item = SymbolId> + use<> {

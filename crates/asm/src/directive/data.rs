@@ -209,14 +209,7 @@ impl Assembler<'_> {
             true => self.expression(cursor)?,
             false => Expr::Known(0),
         };
-        // A plain offset is counted from this directive.
-        let offset = match offset {
-            Expr::Known(distance) => {
-                let here = self.label_here();
-                self.symbol_plus(here, distance)
-            }
-            Expr::Deferred(id) => id,
-        };
+        let offset = self.stored(offset);
         let expression = self.stored(value);
         self.register_symbols_of(expression);
         self.fixups.push(Fixup {

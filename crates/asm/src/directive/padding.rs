@@ -145,9 +145,17 @@ impl Assembler<'_> {
         let count = self.expression(cursor)?;
         let pattern = self.optional_byte(cursor)?;
         match self.value_of(count) {
-            Some(count @ 0..) => self.emit_repeated(count as u64, pattern),
+            Some(count @ 0..) => self.skip_bytes(count as u64, pattern),
             _ => self.repeat_later(count, pattern, start),
         }
+    }
+
+    /// Emits filler, which a waiting `.loc` does not describe.
+    fn skip_bytes(&mut self, count: u64, pattern: Pattern) -> Outcome {
+        let was_waiting = self.dwarf.set_awaits_code(false);
+        let outcome = self.emit_repeated(count, pattern);
+        self.dwarf.set_awaits_code(was_waiting);
+        outcome
     }
 
     fn repeat_later(&mut self, count: Expr, pattern: Pattern, at: usize) -> Outcome {
@@ -160,7 +168,7 @@ impl Assembler<'_> {
     /// `.ds count`
     pub(super) fn reserve(&mut self, size: u8, cursor: &mut Cursor<'_>) -> Outcome {
         let count = self.count(cursor)?;
-        self.emit_repeated(count.saturating_mul(size.into()), Pattern::ZERO)
+        self.skip_bytes(count.saturating_mul(size.into()), Pattern::ZERO)
     }
 
     /// `.org offset, byte`

@@ -80,6 +80,19 @@ fn implied_attributes(name: &[u8]) -> Attributes {
     Attributes::new(kind, flags_of(letters.as_bytes()).unwrap_or_default())
 }
 
+const DEBUG_SECTIONS: &str = "abbrev addr aranges frame info line loc loclists macinfo macro names \
+                              pubnames pubtypes ranges rnglists str_offsets";
+const SPLIT_DEBUG_SECTIONS: &str =
+    "abbrev info line loc loclists macinfo macro rnglists str_offsets types";
+
+/// Whether `name` is `.debug_`, one of `stems` and `ending`.
+fn is_debug_section(name: &[u8], stems: &str, ending: &str) -> bool {
+    let stem = name
+        .strip_prefix(b".debug_")
+        .and_then(|rest| rest.strip_suffix(ending.as_bytes()));
+    stem.is_some_and(|stem| stems.split(' ').any(|known| known.as_bytes() == stem))
+}
+
 /// The attributes of the sections that LLVM has ready, and that no directive can change.
 fn fixed_attributes(name: &[u8]) -> Option<Attributes> {
     let (letters, entry_size) = match name {
@@ -90,9 +103,11 @@ fn fixed_attributes(name: &[u8]) -> Option<Attributes> {
         b".rodata.cst8" => ("aM", 8),
         b".rodata.cst16" => ("aM", 16),
         b".rodata.cst32" => ("aM", 32),
-        b".eh_frame" | b".gcc_except_table" => ("a", 0),
+        b".eh_frame" | b".gcc_except_table" | b".llvm_stackmaps" | b".llvm_faultmaps" => ("a", 0),
         b".debug_str" | b".debug_line_str" => ("MS", 1),
-        b".debug_info" | b".debug_abbrev" | b".debug_line" | b".debug_frame" => ("", 0),
+        b".debug_str.dwo" => ("MSe", 1),
+        _ if is_debug_section(name, SPLIT_DEBUG_SECTIONS, ".dwo") => ("e", 0),
+        _ if is_debug_section(name, DEBUG_SECTIONS, "") => ("", 0),
         _ => return None,
     };
     Some(Attributes {

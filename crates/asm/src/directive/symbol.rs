@@ -45,6 +45,9 @@ impl Assembler<'_> {
     /// `.set` and `.equiv`
     pub(super) fn set(&mut self, redefinable: bool, cursor: &mut Cursor<'_>) -> Outcome {
         let start = cursor.position();
+        if cursor.peek() == b'.' && !lexer::continues_word(cursor.peek_at(1)) {
+            return Err(lexer::expected(cursor, "a name").with_help("move `.` with `.org`"));
+        }
         let name = self.symbols.names.intern(&lexer::symbol_name(cursor)?);
         let range = start..cursor.position();
         lexer::comma(cursor)?;
@@ -109,8 +112,8 @@ impl Assembler<'_> {
             let Some(old) = old.filter(|&old| old != binding) else {
                 return Ok(());
             };
-            let message = format!("{} was {old:?} and is now made {binding:?}", name(self));
-            let message = message.replace("Global", "global").replace("Weak", "weak");
+            let change = format!("was {old:?} and is now made {binding:?}").to_lowercase();
+            let message = format!("{} {change}", name(self));
             self.report(match binding {
                 Binding::Weak => Mistake::warning(range, "binding", message),
                 _ => Mistake::new(range, "binding", message),
@@ -177,7 +180,7 @@ impl Assembler<'_> {
         lexer::comma(cursor)?;
         let size = self.bounded(0..=i64::MAX, "the size", cursor)?;
         let alignment = match !local && cursor.eat(b',') {
-            true => self.common_alignment(cursor)?,
+            true => self.alignment(Unit::PowerOfTwo, cursor)?,
             false => 1,
         };
         if !local && self.symbols[id].binding != Some(Binding::Local) {
@@ -195,11 +198,6 @@ impl Assembler<'_> {
         symbol.kind = SymbolKind::OBJECT;
         symbol.size = Some(Expr::Known(size));
         defined.and(reserved)
-    }
-
-    /// On this target `.comm` takes an exponent, where most assemblers take bytes.
-    fn common_alignment(&mut self, cursor: &mut Cursor<'_>) -> Outcome<u64> {
-        self.alignment(Unit::PowerOfTwo, cursor)
     }
 
     /// `.weakref alias, target`

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use wavesmith_base::Cursor;
 use wavesmith_isa::syntax::{self, Evaluated, Expressions, FixupKind, Mnemonic, Parsed};
-use wavesmith_isa::{Capability, Instruction, Operation, Target};
+use wavesmith_isa::{Instruction, Operation, Target};
 use wavesmith_obj::elf::RelocationKind;
 
 use super::listing::Listing;
@@ -156,8 +156,8 @@ fn agree_but_for_fixup(instruction: &Instruction, read: &Parsed, field: u64) -> 
 }
 
 /// Whether an assembler would put an `s_nop` after this branch if its target were a label.
-pub(super) fn would_be_padded(branch: &Instruction, target: &Target) -> bool {
-    target.gpu.has(Capability::BranchOffsetBug) && branch.words()[0] & 0xffff == 0x3f
+pub(super) fn would_be_padded(branch: &Instruction) -> bool {
+    crate::instruction::has_offset_bug(branch) && branch.words()[0] & 0xffff == 0x3f
 }
 
 /// A symbol's spelling, in quotes if it would be taken for a register.

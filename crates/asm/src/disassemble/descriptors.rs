@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use wavesmith_obj::descriptor::{Descriptor, Field, FileKernel};
-use wavesmith_obj::elf::{RelocationKind, Symbol, SymbolKind};
+use wavesmith_obj::elf::{Binding, RelocationKind, Symbol, SymbolKind};
 
 use super::listing::Listing;
 use super::names;
@@ -30,8 +30,8 @@ struct Block {
 pub(super) struct Blocks {
     by_kernel: HashMap<usize, Block>,
     descriptor_symbols: HashSet<usize>,
-    /// Each `NAME`, and whether its linkage must wait until after its block.
-    code_symbols: HashMap<usize, bool>,
+    /// Each `NAME` and, if its own linkage must wait until after its block, its binding until then.
+    code_symbols: HashMap<usize, Option<Binding>>,
 }
 
 impl Blocks {
@@ -48,6 +48,14 @@ impl Blocks {
             };
             let linkage = |symbol: &Symbol<'_>| (symbol.binding, symbol.visibility);
             let has_own_linkage = linkage(&kernel.symbol) != linkage(&program.symbols[code]);
+            // A binding that has been given can change only from global to weak.
+            let binding = |symbol| program.binding_in_source(symbol);
+            let provisional = match (binding(&kernel.symbol), binding(&program.symbols[code])) {
+                (Binding::Local, _) => Binding::Local,
+                (_, Binding::Local) => continue,
+                (own, other) if own == other => own,
+                _ => Binding::Global,
+            };
             let is_exact = named_bits == kernel.descriptor;
             blocks.by_kernel.insert(
                 index,
@@ -59,7 +67,9 @@ impl Blocks {
                 },
             );
             blocks.descriptor_symbols.insert(symbol);
-            blocks.code_symbols.insert(code, has_own_linkage);
+            blocks
+                .code_symbols
+                .insert(code, has_own_linkage.then_some(provisional));
         }
         blocks
     }
@@ -68,8 +78,8 @@ impl Blocks {
         self.descriptor_symbols.contains(&symbol)
     }
 
-    pub fn is_linked_late(&self, symbol: usize) -> bool {
-        self.code_symbols.get(&symbol) == Some(&true)
+    pub fn provisional_binding(&self, symbol: usize) -> Option<Binding> {
+        *self.code_symbols.get(&symbol)?
     }
 
     /// What a message calls the symbol with this index.

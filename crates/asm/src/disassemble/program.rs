@@ -139,8 +139,7 @@ impl<'a> Program<'a> {
 
     /// A name for `spot` that no other object can take over: a local symbol, or a new label.
     pub fn local_name(&mut self, spot: Spot) -> String {
-        let is_local =
-            |symbol: &Symbol<'_>| symbol.binding == Binding::Local && !self.was_hidden(symbol);
+        let is_local = |symbol: &Symbol<'_>| self.binding_in_source(symbol) == Binding::Local;
         match self.symbol_at(spot, is_local) {
             Some(index) => code::as_operand(&self.names[index], &self.target),
             None => self.label(spot),

@@ -174,7 +174,7 @@ impl Program<'_> {
             .and_then(|distance| self.spot_near(here, distance));
         if let Some(target) = target
             && !relocated.contains_key(&here.offset)
-            && !code::would_be_padded(instruction, &self.target)
+            && !code::would_be_padded(instruction)
         {
             let name = self.local_name(target);
             self.refer(here, Reference::Branch(name));
@@ -265,7 +265,7 @@ impl Program<'_> {
             return self.dynamic_name(slot);
         }
         let is_global = |symbol: &wavesmith_obj::elf::Symbol<'_>| {
-            symbol.binding != Binding::Local || self.was_hidden(symbol)
+            self.binding_in_source(symbol) != Binding::Local
         };
         let index = self.symbol_at(self.spot_at(slot.addend as u64)?, is_global)?;
         Some(code::as_operand(&self.names[index], &self.target))

@@ -18,10 +18,14 @@ const KINDS: &[(SymbolKind, &str)] = &[
 const PREDEFINED: &[&[u8]] = &[b".amdgcn.", b".option."];
 
 impl Program<'_> {
-    /// Whether it was global until the linker made it local.
-    pub(super) fn was_hidden(&self, symbol: &Symbol<'_>) -> bool {
-        let is_hidden = matches!(symbol.visibility, Visibility::Hidden | Visibility::Internal);
-        self.is_linked() && symbol.binding == Binding::Local && is_hidden
+    /// The binding that it had before a linker made it local for being hidden.
+    pub(super) fn binding_in_source(&self, symbol: &Symbol<'_>) -> Binding {
+        match (symbol.binding, symbol.visibility) {
+            (Binding::Local, Visibility::Hidden | Visibility::Internal) if self.is_linked() => {
+                Binding::Global
+            }
+            (binding, _) => binding,
+        }
     }
 }
 
@@ -44,8 +48,9 @@ impl Listing<'_, '_> {
                 self.blank_line();
             }
         }
-        if !self.blocks.is_linked_late(index) {
-            self.print_linkage(index);
+        match self.blocks.provisional_binding(index) {
+            Some(binding) => self.print_binding(binding, name),
+            None => self.print_linkage(index),
         }
         self.print_kind(index);
         if self.program.moving_end(symbol).is_none() {
@@ -59,14 +64,18 @@ impl Listing<'_, '_> {
         self.line(format_args!(".size {name}, .-{name}"));
     }
 
-    pub(super) fn print_linkage(&mut self, index: usize) {
-        let (symbol, name) = (&self.program.symbols[index], &self.program.names[index]);
-        match symbol.binding {
-            Binding::Local if !self.program.was_hidden(symbol) => {}
-            Binding::Local | Binding::Global => self.line(format_args!(".globl {name}")),
+    fn print_binding(&mut self, binding: Binding, name: &str) {
+        match binding {
+            Binding::Local => {}
+            Binding::Global => self.line(format_args!(".globl {name}")),
             Binding::Weak => self.line(format_args!(".weak {name}")),
             Binding::Unique => self.line(format_args!(".type {name},@gnu_unique_object")),
         }
+    }
+
+    pub(super) fn print_linkage(&mut self, index: usize) {
+        let (symbol, name) = (&self.program.symbols[index], &self.program.names[index]);
+        self.print_binding(self.program.binding_in_source(symbol), name);
         match symbol.visibility {
             Visibility::Default => {}
             Visibility::Internal => self.line(format_args!(".internal {name}")),
@@ -98,14 +107,13 @@ impl Listing<'_, '_> {
             let is_predefined = PREDEFINED
                 .iter()
                 .any(|prefix| symbol.name.starts_with(prefix));
-            if symbol.name.is_empty() || symbol.kind == SymbolKind::SECTION || is_predefined {
+            let is_implied = matches!(symbol.kind, SymbolKind::SECTION | SymbolKind::FILE);
+            if symbol.name.is_empty() || is_implied || is_predefined {
                 continue;
             }
-            if symbol.kind == SymbolKind::FILE {
-                self.line(format_args!(".file {}", names::quote(symbol.name)));
-            } else if self.program.spot_of(symbol).is_none() {
+            if self.program.spot_of(symbol).is_none() {
                 self.print_unplaced(index);
-            } else if self.blocks.is_linked_late(index) {
+            } else if self.blocks.provisional_binding(index).is_some() {
                 self.print_linkage(index);
             }
         }
@@ -117,7 +125,10 @@ impl Listing<'_, '_> {
         match symbol.place {
             Place::Undefined => {}
             Place::Absolute => self.line(format_args!(".set {name}, {}", value as i64)),
-            Place::Common => self.line(format_args!(".comm {name}, {size}, {value}")),
+            Place::Common => {
+                let exponent = value.max(1).ilog2();
+                self.line(format_args!(".comm {name}, {size}, {exponent}"));
+            }
             Place::Lds => self.line(format_args!(".amdgpu_lds {name}, {size}, {value}")),
             // A symbol in a section that is not printed goes with it.
             Place::Section(id) if self.program.spot(id, 0).is_none() => return,

@@ -182,8 +182,8 @@ impl Assembler<'_> {
     /// `.file "name"`, or `.file number "directory" "name" md5 checksum source "text"`
     pub fn file(&mut self, cursor: &mut Cursor<'_>) -> Outcome {
         if !cursor.peek().is_ascii_digit() {
-            self.symbols.add_file_name(&lexer::string(cursor)?);
-            return Ok(());
+            // On this target a name with no number leaves nothing in the object.
+            return lexer::string(cursor).map(drop);
         }
         let start = cursor.position();
         let number = super::lines::small_number("a file's number", cursor)?;

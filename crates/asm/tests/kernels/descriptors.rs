@@ -107,7 +107,7 @@ fn errors_name_the_directive_and_the_rule() {
         1,
         "-mcpu=gfx906",
     );
-    assert_refused("gfx900", ".amdhsa_code_object_version 3", 1, "4, 5 and 6");
+    assert_refused("gfx900", ".amdhsa_code_object_version 3", 1, "4, 5 or 6");
     assert_refused("gfx900", ".amdgpu_lds a, 65537", 1, "at most 65536");
     assert_refused("gfx900", ".amdgpu_lds a, 4, 3", 1, "power of two");
 }

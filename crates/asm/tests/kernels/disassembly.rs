@@ -19,7 +19,8 @@ fn linked(objects: &[Vec<u8>]) -> Vec<u8> {
         .iter()
         .map(|object| link::Input::new("k.o", &object[..]))
         .collect();
-    link::link(&inputs, &link::Options::default()).unwrap()
+    let options = link::Options::default();
+    link::link(&inputs, &options).unwrap().to_vec()
 }
 
 fn code_object(target: &str, source: &str) -> Vec<u8> {
@@ -195,11 +196,11 @@ fn the_first_difference_is_named() {
     );
     assert_eq!(
         found("0x12345", "0x54321"),
-        "kernel first at +0x78\n< v_mov_b32_e32 v0, 0x12345\n> v_mov_b32_e32 v0, 0x54321"
+        "kernel first at +0x80\n< v_mov_b32_e32 v0, 0x12345\n> v_mov_b32_e32 v0, 0x54321"
     );
     assert_eq!(
         found(".long 0xffffffff", "s_nop 3\n.long 0xffffffff"),
-        "kernel first at +0x70\n< .long 0xffffffff\n> s_nop 3"
+        "kernel first at +0x78\n< .long 0xffffffff\n> s_nop 3"
     );
     assert!(found("scc0 .Lloop", "scc0 .Lloop2\n.Lloop2:").starts_with("kernel first at +"));
     assert!(found("free_sgpr 32", "free_sgpr 64").starts_with("the descriptor of kernel first\n"));

@@ -20,7 +20,9 @@ pub struct Case {
 }
 
 pub fn data_path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/language/data").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/language/data")
+        .join(name)
 }
 
 pub fn read(name: &str) -> Vec<Case> {
@@ -69,7 +71,8 @@ pub fn write(name: &str, cases: &[Case]) {
 }
 
 pub fn options_for(gpu: &str) -> Options {
-    let mut options = Options::new(Target::new(Gpu::from_name(gpu).unwrap()));
+    let target = Target::new(Gpu::from_name(gpu).unwrap());
+    let mut options = Options::new(target.with_code_object_version(6).unwrap());
     // Tests run in the crate's folder.
     options.include_directories = vec!["tests/language/data/include".into()];
     options.debug.compilation_directory = Some(DEBUG_DIRECTORY.into());
@@ -80,7 +83,9 @@ pub fn options_for(gpu: &str) -> Options {
 impl Case {
     pub fn gpu(&self) -> &str {
         let mut flags = self.flags.iter();
-        flags.find_map(|flag| flag.strip_prefix("-mcpu=")).unwrap_or("gfx942")
+        flags
+            .find_map(|flag| flag.strip_prefix("-mcpu="))
+            .unwrap_or("gfx942")
     }
 
     pub fn options(&self) -> Options {
@@ -94,7 +99,9 @@ impl Case {
                 options.debug.prefix_map.push((old.into(), new.into()));
             } else if let Some(pair) = flag.strip_prefix("-Wa,-defsym,") {
                 let (name, value) = pair.split_once('=').unwrap();
-                options.definitions.push((name.into(), value.parse().unwrap()));
+                options
+                    .definitions
+                    .push((name.into(), value.parse().unwrap()));
             } else {
                 assert!(flag.starts_with("-mcpu="), "{}: unknown flag", self.place);
             }

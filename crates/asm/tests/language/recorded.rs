@@ -23,13 +23,20 @@ fn run_clang(clang: &Path, case: &Case) -> PathBuf {
     let _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder).unwrap();
     std::fs::write(folder.join("case.s"), &case.source).unwrap();
-    let output = Command::new(clang)
+    // Clang hangs on some cases, which then count as refused.
+    let output = Command::new("timeout")
+        .arg("5")
+        .arg(clang)
         .current_dir(&folder)
         .args(["--target=amdgcn-amd-amdhsa", "-c", "case.s", "-oclang.o"])
         .arg(format!("-mcpu={}", case.gpu()))
         .arg(format!("-I{}", case_file::data_path("include").display()))
         .arg(format!("-fdebug-compilation-dir={DEBUG_DIRECTORY}"))
-        .args(["-fno-crash-diagnostics", "-Xclangas", "-dwarf-debug-producer"])
+        .args([
+            "-fno-crash-diagnostics",
+            "-Xclangas",
+            "-dwarf-debug-producer",
+        ])
         .args(["-Xclangas", PRODUCER])
         .args(&case.flags)
         .env("LLVM_DISABLE_SYMBOLIZATION", "1")

@@ -75,6 +75,10 @@ impl Descriptor {
             Field::NextFreeSgpr => Some(sgprs),
             Field::AccumOffset => self.accum_offset(),
             Field::ReserveVcc | Field::ReserveFlatScratch => (!reserve).then_some(0),
+            // LLVM refuses shared VGPRs beside this directive, but not beside its default.
+            Field::WavefrontSize32 if self.is_set(field) && self.is_set(Field::SharedVgprCount) => {
+                None
+            }
             _ => self.get(field),
         };
         let fields = Field::all().filter(|field| field.exists_on(self.gpu));

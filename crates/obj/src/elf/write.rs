@@ -230,6 +230,9 @@ impl<'a> OrderedSymbols<'a> {
         {
             relocated[symbol.index()] = true;
         }
+        for symbol in object.address_significant.iter().flatten() {
+            relocated[symbol.index()] |= object.symbols[symbol.index()].kind == SymbolKind::SECTION;
+        }
         let mut in_order = Vec::with_capacity(object.symbols.len() + 1);
         in_order.push(Symbol::new(b"", Place::Undefined, 0));
         let mut indexes = vec![0; object.symbols.len()];

@@ -1,0 +1,4 @@
+s_nop 1
+// A comment.
+s_nop 2
+.long 0
