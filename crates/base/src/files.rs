@@ -26,6 +26,12 @@ impl InputFile {
     }
 }
 
+impl From<InputFile> for Vec<u8> {
+    fn from(file: InputFile) -> Vec<u8> {
+        file.0
+    }
+}
+
 impl std::ops::Deref for InputFile {
     type Target = [u8];
 

@@ -33,6 +33,7 @@ pub use build::{BuildOptions, BuildTimes, Built, build, build_with};
 pub use declared_target::declared_target;
 pub use wavesmith_asm as asm;
 pub use wavesmith_base::{self as base, Diagnostic, Diagnostics};
+pub use wavesmith_hsail as hsail;
 pub use wavesmith_isa::target::TargetError;
 pub use wavesmith_isa::{self as isa, Gpu, Target, WaveSize};
 pub use wavesmith_obj as obj;

@@ -7,6 +7,7 @@ mod completions;
 mod devices;
 mod diff;
 mod dis;
+pub mod hsail;
 mod inspect;
 pub mod link;
 mod links;
@@ -42,6 +43,8 @@ enum Command {
     Inspect(inspect::Arguments),
     /// Name the first real difference between two files
     Diff(diff::Arguments),
+    /// Assemble, disassemble and validate HSAIL and BRIG
+    Hsail(hsail::Arguments),
     /// List the GPUs that code can be built for
     Targets(targets::Arguments),
     /// List the GPUs of this machine
@@ -65,6 +68,7 @@ impl Command {
             Command::Dis(arguments) => dis::run(arguments),
             Command::Inspect(arguments) => inspect::run(arguments),
             Command::Diff(arguments) => diff::run(arguments),
+            Command::Hsail(arguments) => hsail::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
             Command::Devices(arguments) => devices::run(arguments),
             Command::Links(arguments) => links::run(arguments),

@@ -8,6 +8,7 @@ mod bundler;
 mod clang;
 mod gnu_flags;
 mod hipconfig;
+mod hsailasm;
 mod launch;
 mod ld_lld;
 mod llvm_mc;
@@ -60,6 +61,12 @@ pub const DROP_INS: &[DropIn] = &[
         program_names: &["clang-offload-bundler"],
         summary: "Pack, list and unpack offload bundles",
         run: bundler::run,
+    },
+    DropIn {
+        name: "HSAILasm",
+        program_names: &["HSAILasm"],
+        summary: "Assemble and disassemble HSAIL",
+        run: hsailasm::run,
     },
     DropIn {
         name: "hipconfig",
