@@ -109,6 +109,25 @@ impl Instruction {
         self.is(Trait::Atomic) && (by_hint || self.has(Modifier::Glc) || self.has(Modifier::Sc0))
     }
 
+    /// Where the operand of `s_set_vgpr_msb` has the two bank bits for the VGPRs in this role.
+    /// `None` if they are always in the first bank. For dual issue, ask each part.
+    pub fn bank_shift(&self, role: Role) -> Option<u8> {
+        let follows_constant = || {
+            let mut roles = self.shape().slots().map(|slot| slot.role);
+            roles.find(|&it| it == Role::Constant || it == role) != Some(role)
+        };
+        Some(match role {
+            Role::Src0 | Role::Vaddr => 0,
+            Role::Vdata if self.encoding() == Encoding::Buffer => 6,
+            Role::Src1 if follows_constant() => 4,
+            Role::Src1 | Role::Vdata => 2,
+            Role::Src2 | Role::Vdata1 => 4,
+            Role::Vlds if self.is(Trait::Store) => 2,
+            Role::Vdst | Role::Vlds => 6,
+            _ => return None,
+        })
+    }
+
     /// For a branch or call with a fixed target, the distance in bytes from its own start.
     pub fn branch_distance(&self) -> Option<i64> {
         let slot = self

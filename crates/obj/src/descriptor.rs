@@ -29,7 +29,7 @@ pub use fields::Field;
 pub use find::{FileKernel, kernels};
 pub use launch::{InitialSgprs, SgprContent};
 pub use occupancy::{Limit, Occupancy, Usage};
-pub use registers::{extra_sgprs, max_lds_size};
+pub use registers::{extra_sgprs, max_lds_size, max_user_sgprs};
 
 use fields::{Bits, SGPR_BLOCKS, VGPR_BLOCKS};
 

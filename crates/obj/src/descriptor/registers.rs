@@ -19,7 +19,8 @@ pub(super) fn vgpr_block_size(gpu: Gpu, wave_size: WaveSize) -> u32 {
     }
 }
 
-pub(super) fn max_user_sgprs(gpu: Gpu) -> u32 {
+/// How many SGPRs a launch can fill with pointers and preloaded arguments.
+pub fn max_user_sgprs(gpu: Gpu) -> u32 {
     match gpu.has(Capability::ManyUserSgprs) {
         true => 32,
         false => 16,
