@@ -120,6 +120,11 @@ impl<'a> SourceMap<'a> {
         &self.files[id.index()]
     }
 
+    /// The id of every file, in the order of adding.
+    pub fn ids(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.files.len() as u32).map(FileId)
+    }
+
     /// Every file, in the order of adding.
     pub fn files(&self) -> &[SourceFile<'a>] {
         &self.files

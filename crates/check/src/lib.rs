@@ -16,20 +16,30 @@
 //! along every path until it is finished, or until it *clashes* with an instruction that came too
 //! soon. Findings, repairs and advice all come from that one walk, and what it knows of each GPU
 //! stands in `tables/`.
-#![allow(dead_code)]
 
+mod codes;
+mod explain;
 mod facts;
+mod file;
 mod footprint;
+mod load;
 mod model;
 mod padding;
 mod pass;
 mod program;
 mod registers;
 mod repair;
+mod report;
+mod resources;
 mod scalars;
 mod slack;
+mod source;
 mod tables;
+mod timing;
 mod walk;
 mod watch;
 
+pub use codes::codes;
+pub use file::{Options, Origin, check};
 pub use pass::{Accesses, Stall, Tracker, pad, wait_for};
+pub use report::{Finding, Repair, Report};

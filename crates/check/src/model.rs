@@ -145,10 +145,6 @@ impl Model {
             })
     }
 
-    pub fn is_in(&self, families: Families) -> bool {
-        self.families & families != 0
-    }
-
     /// Whether an instruction with `later` ones behind it has finished, even with no wait.
     pub fn saturates(&self, counter: Counter, later: u8) -> bool {
         self.highest.covers(counter, later)

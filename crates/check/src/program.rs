@@ -32,8 +32,8 @@ pub(crate) struct Program {
     targets: HashMap<Step, SmallVec<[Step; 2]>>,
     /// For each return, the steps after the calls that lead to it.
     returns: HashMap<Step, Vec<Step>>,
-    /// For each step, whether control can come to it other than from the plain step before it.
-    leaders: Vec<bool>,
+    /// For each step, whether a transfer or a root leads to it.
+    entered: Vec<bool>,
     reached: Vec<bool>,
     /// For each step, the scalar registers whose earlier reads can set off a hazard. It is empty
     /// on GPUs with no such hazard.
@@ -53,7 +53,7 @@ impl Program {
             roots: Vec::new(),
             targets: HashMap::default(),
             returns: HashMap::default(),
-            leaders: Vec::new(),
+            entered: Vec::new(),
             reached: Vec::new(),
             history: Vec::new(),
             possible_rules: 0,
@@ -86,15 +86,9 @@ impl Program {
 
     /// Works out all that follows from the steps, links and roots.
     pub fn finish(&mut self) {
-        self.leaders = vec![false; self.steps.len()];
-        let transfers = self
-            .all_steps()
-            .filter(|&step| self.at(step).flow != Flow::Next);
-        let linked = self.targets.values().flatten().chain(&self.roots).copied();
-        for step in Vec::from_iter(transfers.map(|step| step + 1).chain(linked)) {
-            if let Some(is_leader) = self.leaders.get_mut(step as usize) {
-                *is_leader = true;
-            }
+        self.entered = vec![false; self.steps.len()];
+        for &step in self.targets.values().flatten().chain(&self.roots) {
+            self.entered[step as usize] = true;
         }
         let mut reached = vec![false; self.steps.len()];
         Flood::new(self).run(self, &self.roots, Calls::Enter, |step| {
@@ -185,12 +179,34 @@ impl Program {
         self.all_steps().filter(|&step| self.reached[step as usize])
     }
 
+    pub fn is_reached(&self, step: Step) -> bool {
+        self.reached[step as usize]
+    }
+
+    /// The first instruction of each stretch that nothing leads to.
+    pub fn unreached_starts(&self) -> impl Iterator<Item = Step> {
+        let follows_no_step = |step: Step| {
+            step == 0
+                || !self
+                    .successors(step - 1, Calls::Skip)
+                    .any(|next| next == step)
+        };
+        let unreached = self.all_steps().filter(|&step| !self.is_reached(step));
+        unreached.filter(move |&step| self.at(step).flow != Flow::Invalid && follows_no_step(step))
+    }
+
+    /// Whether a transfer or a root leads to `step`.
+    pub fn is_target(&self, step: Step) -> bool {
+        self.entered[step as usize]
+    }
+
     pub fn step_at(&self, address: u64) -> Option<Step> {
         Some(self.addresses.binary_search(&address).ok()? as Step)
     }
 
+    /// Whether control can come to `step` other than from a plain step before it.
     pub fn is_leader(&self, step: Step) -> bool {
-        self.leaders[step as usize]
+        self.is_target(step) || step > 0 && self.at(step - 1).flow != Flow::Next
     }
 
     pub fn history(&self, step: Step) -> u128 {

@@ -5,6 +5,7 @@
 
 use wavesmith_isa::Operation;
 
+use crate::codes;
 use crate::footprint::{Delay, Flow, Footprint, Use};
 use crate::model::{self, Model, RuleSet};
 use crate::program::Step;
@@ -154,7 +155,7 @@ impl Watch {
     pub fn code(&self) -> &'static str {
         match self.cause {
             Cause::Registers(queue) => queue.code,
-            Cause::SharedStore(_) | Cause::Ordering(_) => "wait-barrier",
+            Cause::SharedStore(_) | Cause::Ordering(_) => codes::WAIT_BARRIER,
             Cause::Hazard(rule, _) => rule.code,
         }
     }

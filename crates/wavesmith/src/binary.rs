@@ -14,7 +14,7 @@ use wavesmith_obj::elf::File;
 pub use inspection::{FileReport, Inspection, KernelReport};
 pub use source::Difference;
 
-use crate::{Target, WaveSize};
+use crate::{Target, WaveSize, check};
 
 /// How [`Binary::disassemble`] prints.
 #[derive(Clone, Copy, Debug, Default)]
@@ -142,6 +142,36 @@ impl<'a> Binary<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Checks the code for missing waits, hazards and wrong descriptors. Of a bundle it checks the
+    /// entries for `target`, or all of them.
+    ///
+    /// # Errors
+    /// If the file is damaged, or holds no code for the target.
+    pub fn check(
+        &self,
+        target: Option<Target>,
+        options: &check::Options,
+    ) -> Result<check::Report, Diagnostic> {
+        let mut all: Option<check::Report> = None;
+        for member in self.members() {
+            let Some(file) = member.file()? else { continue };
+            let found = file.target().map_err(|cause| member.error(cause))?;
+            if target.is_none_or(|wanted| is_chosen(found, wanted)) {
+                let name = match member.id {
+                    Some(id) => format!("{}({})", self.name, id.escape_debug()),
+                    None => self.name.to_owned(),
+                };
+                let report = wavesmith_check::check(&name, &file, None, options);
+                let findings = report.map_err(|cause| member.error(cause))?.findings;
+                all.get_or_insert_default().findings.extend(findings);
+            }
+        }
+        all.ok_or_else(|| match target {
+            Some(wanted) => bad_file(self.name, format!("no code for {wanted}")),
+            None => bad_file(self.name, "no AMD GPU object or code object is inside"),
+        })
     }
 
     fn members(&self) -> Vec<Member<'_>> {

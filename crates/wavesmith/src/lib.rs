@@ -26,6 +26,7 @@
 
 pub mod binary;
 mod build;
+pub mod check;
 mod declared_target;
 pub mod toolchain;
 

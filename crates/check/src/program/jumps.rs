@@ -1,5 +1,6 @@
 //! Finds where branches, long jumps and calls go in code that has addresses.
 
+use foldhash::HashSet;
 use wavesmith_isa::Operation;
 
 use super::{Calls, Flood, Program, Step};
@@ -20,15 +21,17 @@ struct Pointer {
 }
 
 impl Program {
-    /// Links every transfer whose target can be worked out.
-    pub fn link_by_address(&mut self) {
+    /// Links every transfer whose target can be worked out, but for those at the addresses `except`.
+    pub fn link_by_address(&mut self, except: &HashSet<u64>) {
         let mut pointers = Vec::new();
         for step in self.all_steps() {
             if let Some(target) = self
                 .fixed_target(step)
                 .and_then(|address| self.step_at(address))
             {
-                self.link(step, target);
+                if !except.contains(&self.addresses[step as usize]) {
+                    self.link(step, target);
+                }
             }
         }
         for step in self.all_steps() {
@@ -50,7 +53,7 @@ impl Program {
     }
 
     /// The address that a transfer goes to, if its own bits say so.
-    pub fn fixed_target(&self, step: Step) -> Option<u64> {
+    fn fixed_target(&self, step: Step) -> Option<u64> {
         let footprint = self.at(step);
         let distance = match (footprint.flow, footprint.instruction) {
             (Flow::Branch | Flow::Jump | Flow::Call, Some(branch)) => branch.branch_distance()?,

@@ -158,6 +158,8 @@ pub(crate) struct Rule {
     pub twist: Twist,
     pub cure: Cure,
     pub certainty: Certainty,
+    /// Why it is only a warning, if it is.
+    pub doubt: &'static str,
 }
 
 pub(super) const fn hazard(
@@ -178,6 +180,7 @@ pub(super) const fn hazard(
         twist: Twist::None,
         cure: Cure::Nops,
         certainty: Certainty::Certain,
+        doubt: "",
     }
 }
 
@@ -233,6 +236,13 @@ impl Rule {
 
     pub(super) const fn cautious(mut self) -> Rule {
         self.certainty = Certainty::Cautious;
+        self.doubt = "compilers keep them apart, but the manuals do not ask for it";
+        self
+    }
+
+    pub(super) const fn possible(mut self, doubt: &'static str) -> Rule {
+        self.certainty = Certainty::Possible;
+        self.doubt = doubt;
         self
     }
 

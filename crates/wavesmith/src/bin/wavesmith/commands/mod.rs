@@ -3,6 +3,7 @@
 mod assemble;
 mod build;
 mod bundle;
+mod check;
 mod completions;
 mod devices;
 mod diff;
@@ -45,6 +46,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Assemble, disassemble and validate HSAIL and BRIG
     Hsail(hsail::Arguments),
+    /// Find missing waits, hazards and wrong descriptors, and repair the first two
+    Check(check::Arguments),
     /// List the GPUs that code can be built for
     Targets(targets::Arguments),
     /// List the GPUs of this machine
@@ -69,6 +72,7 @@ impl Command {
             Command::Inspect(arguments) => inspect::run(arguments),
             Command::Diff(arguments) => diff::run(arguments),
             Command::Hsail(arguments) => hsail::run(arguments),
+            Command::Check(arguments) => check::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
             Command::Devices(arguments) => devices::run(arguments),
             Command::Links(arguments) => links::run(arguments),

@@ -1,0 +1,159 @@
+//! All the checks of one object or code object.
+
+use std::num::NonZeroUsize;
+
+use wavesmith_base::{AddressTable, Diagnostic, FileId};
+use wavesmith_isa::{Target, WaveSize};
+use wavesmith_obj::descriptor::{self, FileKernel};
+use wavesmith_obj::elf::{File, ReadError};
+
+use crate::load::Image;
+use crate::program::Flood;
+use crate::report::{Findings, Places, Report};
+use crate::resources::declarations::Declarations;
+use crate::resources::{self, Usage, flow};
+use crate::source::{Edits, Settings, Source};
+use crate::timing;
+
+/// What to look for.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether to report, and repair, what is not certain to be wrong. It is on by default.
+    pub warnings: bool,
+    /// Whether to report waits and nops that are stronger than needed.
+    pub advise: bool,
+    /// Whether to fill in [`Report::repair`]. It needs the source.
+    pub repair: bool,
+    /// Codes that are neither reported nor repaired. `hazard` stands for every `hazard-` code.
+    pub allowed: Vec<String>,
+    /// Findings of one code and severity beyond this many only add to the last one's `repeats`.
+    pub most_of_a_kind: Option<NonZeroUsize>,
+    /// The wave size of a file that has no kernel to state one.
+    pub wave_size: Option<WaveSize>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            warnings: true,
+            advise: false,
+            repair: false,
+            allowed: Vec::new(),
+            most_of_a_kind: None,
+            wave_size: None,
+        }
+    }
+}
+
+/// What the assembler knows of an object beyond its bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin<'a> {
+    /// The target that it was assembled for.
+    pub target: Target,
+    /// The source of each instruction.
+    pub table: &'a AddressTable,
+    /// The assembler's warnings, which become findings.
+    pub warnings: &'a [Diagnostic],
+}
+
+/// Checks an object or a code object. Messages call it `name`, or point into its source if
+/// `origin` is given.
+///
+/// # Errors
+/// If the file is damaged, or its GPU is unknown.
+pub fn check(
+    name: &str,
+    file: &File<'_>,
+    origin: Option<Origin<'_>>,
+    options: &Options,
+) -> Result<Report, ReadError> {
+    let image = Image::new(file)?;
+    let kernels = descriptor::kernels(file)?;
+    let source = origin.map(|origin| Source::new(origin.table, &image));
+    let declarations = Declarations::new(
+        name,
+        file,
+        origin.map(|origin| Settings::new(origin.table.sources())),
+    )?;
+    let mut findings = Findings::new(options, source.as_ref());
+    for warning in origin.iter().flat_map(|origin| origin.warnings) {
+        findings.add_diagnostic(warning.clone());
+    }
+    declarations.check_list(&kernels, &mut findings);
+
+    let mut target = origin.map_or_else(|| file.target(), |origin| Ok(origin.target))?;
+    // A file does not say how its 16-bit operands were spelt, and halves can express them all.
+    target.true16 |= target.gpu.has(wavesmith_isa::Capability::True16);
+    let mut sizes = Vec::from_iter(kernels.iter().map(|kernel| kernel.target.wave_size));
+    sizes.sort_by_key(|size| size.lanes());
+    sizes.dedup();
+    if sizes.is_empty() {
+        sizes.push(options.wave_size.unwrap_or(target.wave_size));
+    }
+
+    let mut edits = (options.repair && source.is_some()).then(Edits::default);
+    let mut report = Report::default();
+    for size in sizes.into_iter().filter(|_| !image.sections.is_empty()) {
+        target.wave_size = size;
+        let (own, others): (Vec<_>, Vec<_>) = kernels
+            .iter()
+            .partition(|kernel| kernel.target.wave_size == size);
+        let program = image.program(&target, &own, &others);
+        let places = Places {
+            file_name: name,
+            image: &image,
+            source: source.as_ref(),
+            program: &program,
+        };
+        check_program(
+            &places,
+            &own,
+            &declarations,
+            options,
+            &mut findings,
+            edits.as_mut(),
+        );
+        if edits.is_some() {
+            report.flow = report.flow.rotate_left(1) ^ flow::fingerprint(&program);
+        }
+    }
+    report.findings = findings.into_list();
+    report.repair = edits
+        .zip(origin)
+        .and_then(|(edits, origin)| edits.apply(origin.table.sources().file(FileId::MAIN)));
+    Ok(report)
+}
+
+fn check_program(
+    places: &Places<'_>,
+    kernels: &[&FileKernel<'_>],
+    declarations: &Declarations<'_>,
+    options: &Options,
+    findings: &mut Findings<'_>,
+    edits: Option<&mut Edits>,
+) {
+    let mut flood = Flood::new(places.program);
+    let mut entries = Vec::new();
+    for kernel in kernels {
+        let entry = places
+            .image
+            .entry_of(kernel)
+            .and_then(|address| places.program.step_at(address));
+        let usage = entry.map_or(Usage::default(), |entry| {
+            Usage::of(places, entry, &mut flood)
+        });
+        declarations.check(kernel, &usage, findings);
+        if let Some(entry) = entry {
+            resources::check_registers(places, kernel, &usage, findings);
+            resources::check_arguments(places, kernel, entry, &mut flood, findings);
+            entries.push(entry);
+        }
+    }
+    entries.sort_unstable();
+    flow::check(places, &entries, findings);
+    timing::check(places, findings, edits);
+    if options.advise {
+        timing::advise(places, &entries, findings);
+    }
+}

@@ -1,0 +1,244 @@
+//! What a check finds, and the collecting of it.
+
+use foldhash::HashMap;
+use wavesmith_base::{AddressRow, Diagnostic, Diagnostics, Severity, Span};
+use wavesmith_isa::Instruction;
+
+use crate::Options;
+use crate::load::Image;
+use crate::program::{Program, Step};
+use crate::source::{Permissions, Source};
+
+/// One mistake, or one piece of advice.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Its code, place and explanation.
+    pub diagnostic: Diagnostic,
+    /// For a missing wait or a hazard, what to insert before the instruction. For advice, what to
+    /// put in its place.
+    pub instructions: Vec<Instruction>,
+}
+
+impl From<Diagnostic> for Finding {
+    fn from(diagnostic: Diagnostic) -> Finding {
+        Finding {
+            diagnostic,
+            instructions: Vec::new(),
+        }
+    }
+}
+
+/// The result of a check.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// In the order of the source, or of the code.
+    pub findings: Vec<Finding>,
+    /// The source with padding inserted, if [`Options::repair`] asked for it and any is needed.
+    pub repair: Option<Repair>,
+    /// A hash of where each transfer goes, which inserting padding should leave as it is.
+    pub(crate) flow: u64,
+}
+
+/// Source text that has been repaired.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Repair {
+    /// The whole of the main file.
+    pub text: Vec<u8>,
+    /// How many instructions were inserted.
+    pub inserted: usize,
+}
+
+impl Report {
+    /// Whether any finding is an error.
+    pub fn has_errors(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.diagnostic.is_error())
+    }
+
+    /// The findings, for printing.
+    pub fn diagnostics(&self) -> Diagnostics {
+        self.findings
+            .iter()
+            .map(|finding| finding.diagnostic.clone())
+            .collect()
+    }
+
+    /// Whether `other` is about code whose branches, jumps and entries lead to the same
+    /// instructions, padding aside. A repair upsets those that are written as numbers.
+    pub fn has_same_flow_as(&self, other: &Report) -> bool {
+        self.flow == other.flow
+    }
+}
+
+/// Names the places of a program's steps: in the source if there is one, and else in the file.
+#[derive(Clone, Copy)]
+pub(crate) struct Places<'a> {
+    pub file_name: &'a str,
+    pub image: &'a Image<'a>,
+    pub source: Option<&'a Source<'a>>,
+    pub program: &'a Program,
+}
+
+impl<'a> Places<'a> {
+    /// The place of a step's section, and its offset there.
+    fn position(&self, step: Step) -> (usize, u64) {
+        let address = self.program.addresses[step as usize];
+        let section = self.image.section_at(address);
+        (section, address - self.image.sections[section].address)
+    }
+
+    pub fn row(&self, step: Step) -> Option<&'a AddressRow> {
+        let (section, offset) = self.position(step);
+        self.source?.row(section, offset)
+    }
+
+    /// The statement of a step, and the macro call that made it.
+    pub fn spans(&self, step: Step) -> impl Iterator<Item = Span> + use<> {
+        let row = self.row(step).copied();
+        row.into_iter()
+            .flat_map(|row| [row.span].into_iter().chain(row.expanded_from))
+    }
+
+    fn offset_name(&self, step: Step) -> String {
+        let (section, offset) = self.position(step);
+        format!(
+            "{}+{offset:#x}",
+            self.image.sections[section].name.escape_ascii()
+        )
+    }
+
+    /// What a sentence calls the place of a step.
+    pub fn name(&self, step: Step) -> String {
+        match self.source.zip(self.row(step)) {
+            Some((source, row)) => format!(
+                "line {}",
+                source.table.sources().line_number(row.outermost())
+            ),
+            None => self.offset_name(step),
+        }
+    }
+
+    fn text(&self, step: Step) -> String {
+        let instruction = self.program.at(step).instruction;
+        instruction.map_or("data".to_owned(), |instruction| format!("`{instruction}`"))
+    }
+
+    pub fn place(&self, diagnostic: Diagnostic, step: Step) -> Diagnostic {
+        if let Some((source, row)) = self.source.zip(self.row(step)) {
+            return source.table.place(diagnostic, row);
+        }
+        let address = self.program.addresses[step as usize];
+        let earlier = self
+            .image
+            .functions
+            .partition_point(|function| function.0 <= address);
+        let function = self.image.functions[..earlier].last();
+        let function = function.map_or(String::new(), |it| {
+            format!(", in `{}`", it.1.escape_ascii())
+        });
+        let subject = format!("{}:({})", self.file_name, self.offset_name(step));
+        diagnostic
+            .about(subject)
+            .with_note(format!("this is {}{function}", self.text(step)))
+    }
+
+    pub fn note(&self, diagnostic: Diagnostic, step: Step, message: String) -> Diagnostic {
+        let Some((source, row)) = self.source.zip(self.row(step)) else {
+            return diagnostic.with_note(format!(
+                "{message}: {} at {}",
+                self.text(step),
+                self.offset_name(step)
+            ));
+        };
+        let message = match row.expanded_from {
+            Some(_) => format!("{message}, by way of {}", self.name(step)),
+            None => message,
+        };
+        diagnostic.with_note_at(source.table.locate(row), message)
+    }
+}
+
+/// The findings so far.
+pub(crate) struct Findings<'a> {
+    options: &'a Options,
+    permissions: Permissions<'a>,
+    all: Vec<Finding>,
+    /// For each kind, how many are kept and where the last of them is.
+    kinds: HashMap<(&'static str, Severity), (usize, usize)>,
+    /// The finding of each kind at each statement. A macro makes the same one over and over.
+    statements: HashMap<(&'static str, Severity, Span), usize>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(options: &'a Options, source: Option<&'a Source<'a>>) -> Findings<'a> {
+        let (permissions, mistakes) = Permissions::new(
+            &options.allowed,
+            source.map(|source| source.table.sources()),
+        );
+        let mut findings = Findings {
+            options,
+            permissions,
+            all: Vec::new(),
+            kinds: HashMap::default(),
+            statements: HashMap::default(),
+        };
+        mistakes
+            .into_iter()
+            .for_each(|mistake| findings.add_diagnostic(mistake));
+        findings
+    }
+
+    /// Whether findings of this kind that involve these statements are wanted.
+    pub fn wants(&self, code: &str, severity: Severity, spans: impl Iterator<Item = Span>) -> bool {
+        (severity == Severity::Error || self.options.warnings)
+            && !self.permissions.allow(code, spans)
+    }
+
+    /// Adds a wanted finding. It is not made if it only adds to the count of an earlier one.
+    pub fn add(
+        &mut self,
+        code: &'static str,
+        severity: Severity,
+        span: Option<Span>,
+        make: impl FnOnce() -> Finding,
+    ) {
+        let (count, last) = self.kinds.entry((code, severity)).or_default();
+        let same = span.and_then(|span| self.statements.get(&(code, severity, span)));
+        let is_full = self
+            .options
+            .most_of_a_kind
+            .is_some_and(|most| *count >= most.get());
+        if let Some(&earlier) = same.or(is_full.then_some(last)) {
+            self.all[earlier].diagnostic.repeats += 1;
+            return;
+        }
+        (*count, *last) = (*count + 1, self.all.len());
+        self.statements
+            .extend(span.map(|span| ((code, severity, span), self.all.len())));
+        self.all.push(make());
+    }
+
+    /// Adds a finding that already has its place, if it is wanted.
+    pub fn add_diagnostic(&mut self, diagnostic: Diagnostic) {
+        let span = diagnostic.location.as_ref().map(|location| location.span);
+        let calls = diagnostic.origins.iter().map(|origin| origin.location.span);
+        if self.wants(diagnostic.code, diagnostic.severity, calls.chain(span)) {
+            self.add(diagnostic.code, diagnostic.severity, None, || {
+                diagnostic.into()
+            });
+        }
+    }
+
+    pub fn into_list(mut self) -> Vec<Finding> {
+        self.all.sort_by_key(|Finding { diagnostic, .. }| {
+            let call = diagnostic.origins.last().map(|origin| &origin.location);
+            call.or(diagnostic.location.as_ref())
+                .map(|location| location.span)
+        });
+        self.all
+    }
+}
