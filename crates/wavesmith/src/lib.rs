@@ -28,6 +28,7 @@ pub mod binary;
 mod build;
 pub mod check;
 mod declared_target;
+pub mod kernel;
 pub mod toolchain;
 
 pub use build::{BuildOptions, BuildTimes, Built, build, build_with};

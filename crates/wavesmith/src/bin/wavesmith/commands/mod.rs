@@ -8,6 +8,7 @@ mod completions;
 mod devices;
 mod diff;
 mod dis;
+mod gemm;
 pub mod hsail;
 mod inspect;
 pub mod link;
@@ -48,6 +49,8 @@ enum Command {
     Hsail(hsail::Arguments),
     /// Find missing waits, hazards and wrong descriptors, and repair the first two
     Check(check::Arguments),
+    /// Generate a matrix multiplication kernel
+    Gemm(gemm::Arguments),
     /// List the GPUs that code can be built for
     Targets(targets::Arguments),
     /// List the GPUs of this machine
@@ -73,6 +76,7 @@ impl Command {
             Command::Diff(arguments) => diff::run(arguments),
             Command::Hsail(arguments) => hsail::run(arguments),
             Command::Check(arguments) => check::run(arguments),
+            Command::Gemm(arguments) => gemm::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
             Command::Devices(arguments) => devices::run(arguments),
             Command::Links(arguments) => links::run(arguments),

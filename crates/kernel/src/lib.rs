@@ -1,0 +1,65 @@
+//! Build AMD GPU kernels from Rust, with registers, arguments, waits and hazards handled.
+//!
+//! ```
+//! use wavesmith_kernel::{Access, Builder, Type};
+//!
+//! let mut b = Builder::new("double", "gfx942".parse()?)?;
+//! let data = b.array("data", Type::F32, Access::ReadWrite)?;
+//! let count = b.parameter("count", Type::U32)?;
+//! b.set_grid(&[count.clone()], &[256])?;
+//!
+//! let index = b.compute(b.global_id(0))?;
+//! b.if_then(index.lt(&count), |b| {
+//!     let value = b.load(&data.at(&index))?;
+//!     b.store(&data.at(&index), value * 2.0)
+//! })?;
+//!
+//! let kernel = b.finish()?;
+//! assert!(kernel.code_object()?.starts_with(b"\x7fELF"));
+//! assert!(kernel.listing().contains("v_mul_f32"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! No handle borrows the [`Builder`], and every method that takes a closure has a twin that does
+//! not, so that other languages can wrap all of it.
+
+mod allocate;
+mod builder;
+mod code;
+mod control;
+mod copy;
+mod description;
+mod emit;
+mod entry;
+mod error;
+mod expr;
+mod gemm;
+mod kernel;
+mod lanes;
+mod lower;
+mod machine;
+mod matrix;
+mod memory;
+mod options;
+mod registers;
+mod schedule;
+mod tags;
+mod types;
+mod value;
+
+pub use builder::Builder;
+pub use description::{Access, Argument, Description, Launch, Resources, Scratch};
+pub use emit::{Condition, Label, Operand};
+pub use error::{Error, ErrorKind, Result};
+pub use expr::{Expr, Stage};
+pub use gemm::Gemm;
+pub use kernel::Kernel;
+pub use matrix::MatrixUnit;
+pub use memory::{Address, Array};
+pub use options::{Comments, Crash, Fit, Loading, Options};
+pub use registers::{Class, Request, Usage, Var};
+pub use schedule::{Lock, Observer, Policy, Prediction, Scheduler, Stream, Weights};
+pub use tags::{Stride, Tags};
+pub use types::Type;
+pub use value::Value;
+pub use wavesmith_isa::{Modifier, Operation, Special, Target};
