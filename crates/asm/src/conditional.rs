@@ -74,7 +74,7 @@ impl Assembler<'_> {
         while lexer::next_directive(&mut cursor).is_some() {
             let start = cursor.position();
             if matches!(cursor.peek_at(1).to_ascii_lowercase(), b'i' | b'e') {
-                let name = self.symbols.names.intern(lexer::word(&mut cursor));
+                let name = self.symbols.names.intern_word(&mut cursor);
                 if let Keyword::Directive(Directive::Conditional(_)) =
                     self.symbols.names.keyword(name)
                 {

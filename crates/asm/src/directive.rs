@@ -220,7 +220,9 @@ impl Directive {
             return Some(Directive::Cfi(cfi));
         }
         let is_name = |known: &[u8]| known.eq_ignore_ascii_case(name);
-        let has_name = |names: &str| names.as_bytes().split(|&byte| byte == b' ').any(is_name);
+        let has_name = |names: &str| {
+            names.len() >= name.len() && names.as_bytes().split(|&byte| byte == b' ').any(is_name)
+        };
         let &(_, directive) = DIRECTIVES.iter().find(|(names, _)| has_name(names))?;
         let is_lower_case = !name.iter().any(u8::is_ascii_uppercase);
         (is_lower_case || !directive.needs_lower_case()).then_some(directive)

@@ -13,6 +13,7 @@ mod listing;
 mod names;
 mod notes;
 mod program;
+mod recent;
 mod references;
 mod sections;
 mod symbols;

@@ -15,13 +15,9 @@ pub(crate) fn continues_word(byte: u8) -> bool {
 }
 
 /// Takes the bytes that can stand inside a symbol's name, but not the blanks after them.
-#[inline]
+#[inline(always)]
 pub(crate) fn word<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
-    let rest = rest(cursor);
-    let length = rest.iter().position(|&byte| !continues_word(byte));
-    let word = &rest[..length.unwrap_or(rest.len())];
-    cursor.advance(word.len());
-    word
+    cursor.name_bytes_or(b'@')
 }
 
 /// The text that has not been read.
@@ -218,10 +214,15 @@ pub(crate) fn skip_piece(cursor: &mut Cursor<'_>) {
 /// Takes the rest of the statement as it stands, with any blanks before its comment.
 pub(crate) fn rest_of_statement<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
     let (start, text) = (cursor.position(), rest(cursor));
-    while !cursor.at_statement_end() {
+    loop {
+        let may_matter = |byte: &u8| matches!(byte, b'\n' | b'\r' | b';' | b'/' | b'"' | b'\'');
+        let rest = rest(cursor);
+        cursor.advance(rest.iter().position(may_matter).unwrap_or(rest.len()));
+        if cursor.at_statement_end() {
+            return &text[..cursor.position() - start];
+        }
         skip_piece(cursor);
     }
-    &text[..cursor.position() - start]
 }
 
 /// Moves to the start of the next line, past whatever is left of this statement.

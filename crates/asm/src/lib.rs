@@ -25,6 +25,7 @@ mod fixup;
 mod hsa;
 mod input;
 mod instruction;
+mod key;
 mod layout;
 mod lexer;
 mod listing;

@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use hashbrown::HashTable;
 
-use crate::names::{self, NameId};
+use crate::key::{Key, Store};
+use crate::names::NameId;
 use crate::symbols::Symbols;
 
 /// Past this many bytes, everything is forgotten.
@@ -30,10 +31,33 @@ struct Entry {
     macro_calls: u16,
 }
 
+pub(crate) type LineKey<'t> = Key<'t, 8>;
+
 /// What a line did before.
 pub(crate) struct Recalled<'m> {
-    pub code: &'m [u8],
+    /// Its code, and at least eight more bytes.
+    code: &'m [u8],
+    length: usize,
     pub macro_calls: u64,
+}
+
+impl Recalled<'_> {
+    /// Appends the code if `data` has room for it.
+    #[inline(always)]
+    pub fn append_to(&self, data: &mut Vec<u8>) -> bool {
+        const USUAL: usize = 8;
+        let end = data.len() + self.length;
+        if data.capacity() < end + USUAL {
+            return false;
+        }
+        // Copying too much and cutting back needs no branch on the length.
+        data.extend_from_slice(&self.code[..USUAL]);
+        if self.length > USUAL {
+            data.extend_from_slice(&self.code[USUAL..self.length]);
+        }
+        data.truncate(end);
+        true
+    }
 }
 
 /// A line whose effects are being watched.
@@ -49,10 +73,9 @@ pub(crate) struct Recording {
     spoilings: u64,
 }
 
-#[derive(Default)]
 pub(crate) struct Memo {
     table: HashTable<Entry>,
-    bytes: Vec<u8>,
+    bytes: Store,
     reads: Vec<(NameId, i64)>,
     /// The constants that were read since the outermost open recording began.
     open_reads: Vec<(NameId, i64)>,
@@ -74,9 +97,13 @@ impl Memo {
         let expected = (length / BYTES_FOR_EACH_NEW_LINE).min(7000);
         Memo {
             table: HashTable::with_capacity(expected),
-            bytes: Vec::with_capacity(length.min(CAPACITY)),
-            reads: Vec::with_capacity(4 * expected),
-            ..Memo::default()
+            bytes: Store::with_capacity(56 * expected),
+            reads: Vec::with_capacity(2 * expected),
+            open_reads: Vec::new(),
+            open_count: 0,
+            symbol_changes: 0,
+            spoilings: 0,
+            disabled: false,
         }
     }
 
@@ -85,15 +112,19 @@ impl Memo {
         self.disabled = true;
     }
 
-    #[inline]
-    pub fn hash(line: &[u8]) -> u32 {
-        names::hash(line) as u32
-    }
-
     #[inline(always)]
-    pub fn recall(&mut self, line: &[u8], hash: u32, symbols: &Symbols) -> Option<Recalled<'_>> {
-        let is_line = |entry: &Entry| entry.hash == hash && entry.text(&self.bytes) == line;
-        let entry = self.table.find_mut(spread(hash), is_line)?;
+    pub fn recall(
+        &mut self,
+        line: &LineKey<'_>,
+        hash: u32,
+        symbols: &Symbols,
+    ) -> Option<Recalled<'_>> {
+        let entry = self
+            .table
+            .find_mut(spread(hash), |entry| entry.hash == hash)?;
+        if !line.is_at(&self.bytes, entry.text_range()) {
+            return None;
+        }
         if entry.checked != self.symbol_changes || self.open_count > 0 {
             let reads = &self.reads[entry.reads_start as usize..][..entry.read_count.into()];
             let holds = |&(name, value): &(NameId, i64)| symbols.constant(name) == Some(value);
@@ -105,9 +136,9 @@ impl Memo {
                 self.open_reads.extend_from_slice(reads);
             }
         }
-        let code_start = entry.start as usize + usize::from(entry.text_length);
         Some(Recalled {
-            code: &self.bytes[code_start..][..entry.code_length.into()],
+            code: self.bytes.from(entry.text_range().end),
+            length: entry.code_length.into(),
             macro_calls: entry.macro_calls.into(),
         })
     }
@@ -184,13 +215,18 @@ impl Memo {
             read_count: reads.len() as u16,
             macro_calls: macro_calls as u16,
         };
-        let is_line = |old: &Entry| old.hash == entry.hash && old.text(&self.bytes) == line;
-        match self.table.find_mut(spread(entry.hash), is_line) {
+        // Of two lines with one hash, the later takes the entry.
+        let is_line = |old: &Entry| self.bytes.from(0)[old.text_range()] == *line;
+        match self
+            .table
+            .find_mut(spread(entry.hash), |old| old.hash == entry.hash)
+        {
             // A line in a loop comes back with new values each time, and keeps its space.
             Some(old)
-                if (old.code_length, old.read_count) == (entry.code_length, entry.read_count) =>
+                if (old.code_length, old.read_count) == (entry.code_length, entry.read_count)
+                    && is_line(old) =>
             {
-                self.bytes[old.start as usize + line.len()..][..code.len()].copy_from_slice(code);
+                self.bytes.overwrite(old.text_range().end, code);
                 self.reads[old.reads_start as usize..][..reads.len()].copy_from_slice(reads);
                 (old.checked, old.macro_calls) = (entry.checked, entry.macro_calls);
                 return;
@@ -202,15 +238,14 @@ impl Memo {
                     .insert_unique(hash, entry, |entry| spread(entry.hash));
             }
         }
-        self.bytes.extend_from_slice(line);
-        self.bytes.extend_from_slice(code);
+        self.bytes.push(&[line, code]);
         self.reads.extend_from_slice(reads);
     }
 }
 
 impl Entry {
     #[inline]
-    fn text<'b>(&self, bytes: &'b [u8]) -> &'b [u8] {
-        &bytes[self.start as usize..][..self.text_length.into()]
+    fn text_range(&self) -> Range<usize> {
+        self.start as usize..self.start as usize + usize::from(self.text_length)
     }
 }

@@ -3,13 +3,16 @@
 //! One look-up tells whether the first word of a statement is a macro, a directive or a mnemonic.
 
 use std::borrow::Cow;
-use std::hash::{BuildHasher, Hasher};
-use std::ops::{Index, IndexMut};
+
+use std::ops::{Index, IndexMut, Range};
 
 use hashbrown::HashTable;
+use wavesmith_base::Cursor;
 use wavesmith_isa::syntax::Mnemonic;
 
 use crate::directive::Directive;
+use crate::key::{Key, Store};
+use crate::lexer;
 use crate::macros::MacroId;
 use crate::symbols::SymbolId;
 
@@ -32,15 +35,22 @@ pub(crate) struct Name {
     keyword: Option<Keyword>,
 }
 
+type NameKey<'t> = Key<'t, 4>;
+
 impl Name {
     #[inline]
-    fn text<'b>(&self, bytes: &'b [u8]) -> &'b [u8] {
-        &bytes[self.start as usize..self.end as usize]
+    fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    fn text<'b>(&self, bytes: &'b Store) -> &'b [u8] {
+        &bytes.from(0)[self.range()]
     }
 }
 
 pub(crate) struct Names {
-    bytes: Vec<u8>,
+    bytes: Store,
     entries: Vec<Name>,
     table: HashTable<NameId>,
 }
@@ -49,37 +59,56 @@ impl Default for Names {
     fn default() -> Names {
         const USUAL_COUNT: usize = 896;
         Names {
-            bytes: Vec::with_capacity(24 * USUAL_COUNT),
+            bytes: Store::with_capacity(24 * USUAL_COUNT),
             entries: Vec::with_capacity(USUAL_COUNT),
             table: HashTable::with_capacity(USUAL_COUNT),
         }
     }
 }
 
-#[inline]
-pub(crate) fn hash(text: &[u8]) -> u64 {
-    let mut hasher = foldhash::fast::FixedState::default().build_hasher();
-    hasher.write(text);
-    hasher.finish()
+#[inline(always)]
+fn next_word<'t>(cursor: &mut Cursor<'t>) -> NameKey<'t> {
+    Key::new(lexer::rest(cursor), lexer::word(cursor).len())
 }
 
 impl Names {
-    #[inline]
     pub fn find(&self, text: &[u8]) -> Option<NameId> {
-        let is_it = |&id: &NameId| self.text(id) == text;
-        self.table.find(hash(text), is_it).copied()
+        self.look_up(&Key::new(text, text.len()))
     }
 
-    #[inline]
     pub fn intern(&mut self, text: &[u8]) -> NameId {
         self.find(text).unwrap_or_else(|| self.add(text))
+    }
+
+    /// [`find`](Names::find) for the word that is next, which is taken.
+    #[inline(always)]
+    pub fn find_word(&self, cursor: &mut Cursor<'_>) -> Option<NameId> {
+        self.look_up(&next_word(cursor))
+    }
+
+    /// [`intern`](Names::intern) for the word that is next, which is taken.
+    #[inline(always)]
+    pub fn intern_word(&mut self, cursor: &mut Cursor<'_>) -> NameId {
+        let key = next_word(cursor);
+        self.look_up(&key).unwrap_or_else(|| self.add(key.text))
+    }
+
+    #[inline(always)]
+    fn look_up(&self, key: &NameKey<'_>) -> Option<NameId> {
+        let mut candidates = self.table.iter_hash(key.hash());
+        loop {
+            let id = *candidates.next()?;
+            if key.is_at(&self.bytes, self[id].range()) {
+                return Some(id);
+            }
+        }
     }
 
     #[inline(never)]
     fn add(&mut self, text: &[u8]) -> NameId {
         let id = NameId(self.entries.len() as u32);
         let start = self.bytes.len() as u32;
-        self.bytes.extend_from_slice(text);
+        self.bytes.push(&[text]);
         self.entries.push(Name {
             start,
             end: self.bytes.len() as u32,
@@ -87,8 +116,11 @@ impl Names {
             macro_id: None,
             keyword: None,
         });
-        let rehash = |id: &NameId| hash(self.entries[id.0 as usize].text(&self.bytes));
-        self.table.insert_unique(hash(text), id, rehash);
+        let hash = |id: &NameId| {
+            let range = self.entries[id.0 as usize].range();
+            NameKey::new(self.bytes.from(range.start), range.len()).hash()
+        };
+        self.table.insert_unique(hash(&id), id, hash);
         id
     }
 

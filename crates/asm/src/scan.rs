@@ -3,8 +3,10 @@
 //! This is all that happens to most bytes of a generated kernel. The scan knows nothing of strings,
 //! so what it finds is a guess that the parser confirms.
 
-/// The bytes that one step looks at. Text with this much after its last line scans fastest.
-pub(crate) const WINDOW: usize = 64;
+/// The bytes that one step looks at.
+const WINDOW: usize = 64;
+/// Text with this after its last line scans fastest.
+pub(crate) const PADDING: [u8; 2 * WINDOW] = [b'\n'; 2 * WINDOW];
 
 /// The parts of a line, as offsets into its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +51,10 @@ pub(crate) fn line(text: &[u8], mut position: usize) -> Line {
             }
             continue;
         }
-        let next = match classes.line_ends {
-            0 => line_end(text, position + WINDOW) + 1,
+        // Half of all lines end in the next window, so it is looked at without asking.
+        let later_ends = classes_at(text, position + WINDOW).line_ends;
+        let next = match u128::from(classes.line_ends) | u128::from(later_ends) << WINDOW {
+            0 => line_end(text, position + 2 * WINDOW) + 1,
             ends => position + ends.trailing_zeros() as usize + 1,
         };
         let (start, end) = match filled {
@@ -142,15 +146,15 @@ fn classes_at(text: &[u8], position: usize) -> Classes {
     let rest = text.get(position..).unwrap_or_default();
     match rest.first_chunk() {
         Some(window) => classify(window),
-        None => classify_tail(rest),
+        None => classify(&last_window(rest)),
     }
 }
 
 #[cold]
-fn classify_tail(rest: &[u8]) -> Classes {
+fn last_window(rest: &[u8]) -> [u8; WINDOW] {
     let mut window = [b'\n'; WINDOW];
     window[..rest.len()].copy_from_slice(rest);
-    classify(&window)
+    window
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@ use wavesmith_isa::syntax::Mnemonic;
 use crate::assembler::Assembler;
 use crate::directive::Directive;
 use crate::input::{Frame, FrameKind};
-use crate::memo::{Memo, Recording};
+use crate::memo::{LineKey, Recording};
 use crate::names::{Keyword, NameId};
 use crate::report::{self, Mistake, Outcome, quoted};
 use crate::scan::{self, Line};
@@ -53,11 +53,11 @@ impl<'a> Assembler<'a> {
             if line.start == line.end {
                 continue;
             }
-            let statement = &text[line.start..line.end];
             let mut candidate = None;
-            if statement[0] != b'.' {
-                let hash = Memo::hash(statement);
-                if self.repeat_line(statement, hash) {
+            if text[line.start] != b'.' {
+                let statement = LineKey::new(&text[line.start..], line.end - line.start);
+                let hash = statement.hash() as u32;
+                if self.repeat_line(&statement, hash) {
                     continue;
                 }
                 candidate = Some(Candidate { line, hash });
@@ -74,16 +74,14 @@ impl<'a> Assembler<'a> {
 
     /// Appends the code that this line gave before, if it would give the same again.
     #[inline(always)]
-    fn repeat_line(&mut self, statement: &[u8], hash: u32) -> bool {
+    fn repeat_line(&mut self, statement: &LineKey<'_>, hash: u32) -> bool {
         let Some(recalled) = self.memo.recall(statement, hash, &self.symbols) else {
             return false;
         };
         // Growing the section and marking a `.loc` are left to the ordinary way.
-        let data = self.sections.data();
-        if data.capacity() - data.len() < recalled.code.len() || self.dwarf.awaits_code() {
+        if self.dwarf.awaits_code() || !recalled.append_to(self.sections.data()) {
             return false;
         }
-        data.extend_from_slice(recalled.code);
         self.macros.calls += recalled.macro_calls;
         true
     }
@@ -110,7 +108,7 @@ impl<'a> Assembler<'a> {
             if !Cursor::starts_name(cursor.peek()) {
                 self.unusual_start(cursor)?;
             } else {
-                let name = self.symbols.names.intern(lexer::word(cursor));
+                let name = self.symbols.names.intern_word(cursor);
                 let at = start..cursor.position();
                 cursor.skip_blanks();
                 if !cursor.eat(b':') {

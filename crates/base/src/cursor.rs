@@ -3,6 +3,8 @@
 //! There is no token stream: parsers look at the next byte and take what they expect. The end
 //! of the text reads as a line end, so no parser needs a separate test for it.
 
+use wide::u8x16;
+
 /// A position in borrowed source bytes. Copy it to look ahead.
 #[derive(Clone, Copy, Debug)]
 pub struct Cursor<'a> {
@@ -121,15 +123,65 @@ impl<'a> Cursor<'a> {
     /// Takes the name that is next, but not the blanks after it. Empty if there is none.
     #[inline]
     pub fn name(&mut self) -> &'a [u8] {
-        if !Self::starts_name(self.peek()) {
-            return &[];
+        match Self::starts_name(self.peek()) {
+            true => self.name_bytes_or(b'_'),
+            false => &[],
         }
-        let rest = &self.text[self.position..];
-        let length = rest
-            .iter()
-            .position(|&byte| !Self::continues_name(byte))
-            .unwrap_or(rest.len());
+    }
+
+    /// Takes bytes for as long as they can stand inside a name or are `extra`.
+    #[inline(always)]
+    pub fn name_bytes_or(&mut self, extra: u8) -> &'a [u8] {
+        let rest = self.text.get(self.position..).unwrap_or_default();
+        let length = match rest.first_chunk().map(|window| name_length(window, extra)) {
+            Some(length @ ..WINDOW) => length,
+            _ => long_name_length(rest, extra),
+        };
         self.position += length;
         &rest[..length]
+    }
+}
+
+/// Most names are shorter than this, and are measured with no branch to mispredict.
+const WINDOW: usize = 32;
+
+#[inline(always)]
+fn name_length(window: &[u8; WINDOW], extra: u8) -> usize {
+    let mut in_name = 0;
+    for (index, &chunk) in window.as_chunks::<16>().0.iter().enumerate() {
+        let bytes = u8x16::from_array(chunk);
+        let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+        let within = |bytes: u8x16, first: u8, last: u8| {
+            let distance = bytes - u8x16::splat(first);
+            distance.min(u8x16::splat(last - first)).simd_eq(distance)
+        };
+        let letters = within(bytes | u8x16::splat(b'a' - b'A'), b'a', b'z');
+        let signs = is(b'_') | is(b'.') | is(b'$') | is(b'?') | is(extra);
+        in_name |= (letters | within(bytes, b'0', b'9') | signs).to_bitmask() << (16 * index);
+    }
+    in_name.trailing_ones() as usize
+}
+
+#[inline(never)]
+fn long_name_length(text: &[u8], extra: u8) -> usize {
+    let belongs = |&&byte: &&u8| Cursor::continues_name(byte) || byte == extra;
+    text.iter().take_while(belongs).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_ends_at_the_same_bytes_wherever_they_stand() {
+        for byte in 0..=u8::MAX {
+            for place in [1, 15, 16, 31, 32, 39] {
+                let mut text = [b'a'; 40];
+                text[place] = byte;
+                let belongs = byte.is_ascii_alphanumeric() || b"_.$?".contains(&byte);
+                let length = if belongs { text.len() } else { place };
+                assert_eq!(Cursor::new(&text, 0).name().len(), length);
+            }
+        }
     }
 }

@@ -12,7 +12,14 @@ use crate::{Diagnostic, Limit, Limits};
 
 /// The bytes of an input file.
 #[derive(Debug)]
-pub struct InputFile(Vec<u8>);
+pub struct InputFile(Contents);
+
+#[derive(Debug)]
+enum Contents {
+    Read(Vec<u8>),
+    #[cfg(unix)]
+    Mapped(memmap2::Mmap),
+}
 
 impl InputFile {
     /// Reads the file at `path`.
@@ -28,7 +35,11 @@ impl InputFile {
 
 impl From<InputFile> for Vec<u8> {
     fn from(file: InputFile) -> Vec<u8> {
-        file.0
+        match file.0 {
+            Contents::Read(bytes) => bytes,
+            #[cfg(unix)]
+            Contents::Mapped(bytes) => bytes.to_vec(),
+        }
     }
 }
 
@@ -36,7 +47,11 @@ impl std::ops::Deref for InputFile {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        match &self.0 {
+            Contents::Read(bytes) => bytes,
+            #[cfg(unix)]
+            Contents::Mapped(bytes) => bytes,
+        }
     }
 }
 
@@ -47,8 +62,27 @@ fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<InputFile>> {
     let file = File::open(path)?;
     match file.metadata()?.len() {
         size if size > limit => Ok(None),
+        #[cfg(unix)]
+        size if size >= WORTH_MAPPING
+            && let Some(mapped) = map(&file) =>
+        {
+            Ok(Some(mapped))
+        }
         size => read_stream(file, size as usize, limit),
     }
+}
+
+/// From this size on, filling fresh memory costs more than mapping the file.
+#[cfg(unix)]
+const WORTH_MAPPING: u64 = 64 << 10;
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn map(file: &File) -> Option<InputFile> {
+    // SAFETY: as in other assemblers and linkers, no program may write into an input while it is
+    // read. Our own outputs replace a file and never write into one.
+    let mapped = unsafe { memmap2::Mmap::map(file) }.ok()?;
+    Some(InputFile(Contents::Mapped(mapped)))
 }
 
 fn read_stream(stream: impl Read, size: usize, limit: u64) -> io::Result<Option<InputFile>> {
@@ -57,7 +91,7 @@ fn read_stream(stream: impl Read, size: usize, limit: u64) -> io::Result<Option<
     stream
         .take(limit.saturating_add(1))
         .read_to_end(&mut bytes)?;
-    Ok((bytes.len() as u64 <= limit).then_some(InputFile(bytes)))
+    Ok((bytes.len() as u64 <= limit).then_some(InputFile(Contents::Read(bytes))))
 }
 
 /// An output that takes the place of the old one only on [`commit`](OutputFile::commit).

@@ -48,8 +48,12 @@ impl Assembler<'_> {
         if cursor.peek() == b'.' && !lexer::continues_word(cursor.peek_at(1)) {
             return Err(lexer::expected(cursor, "a name").with_help("move `.` with `.org`"));
         }
-        let name = self.symbols.names.intern(&lexer::symbol_name(cursor)?);
+        let name = match cursor.peek().is_ascii_alphabetic() {
+            true => self.symbols.names.intern_word(cursor),
+            false => self.symbols.names.intern(&lexer::symbol_name(cursor)?),
+        };
         let range = start..cursor.position();
+        cursor.skip_blanks();
         lexer::comma(cursor)?;
         self.assign(name, range, cursor, redefinable)
     }

@@ -29,6 +29,7 @@ impl Listing<'_, '_> {
                 .partition_point(|&(offset, _)| offset < limit)
         };
         let mut rest = &part.instructions[before(start)..before(end)];
+        let mut references = part.references_in(start, end);
         let mut printed = start;
         while let Some(&(offset, ref instruction)) = rest.first() {
             let size = instruction.size() as u64;
@@ -49,17 +50,31 @@ impl Listing<'_, '_> {
                 ));
             } else {
                 (count, printed) = (1, offset + size);
-                self.print_instruction(part, offset, instruction);
+                let before = |limit| {
+                    references
+                        .iter()
+                        .take_while(|(field, _)| *field < limit)
+                        .count()
+                };
+                let own = &references[before(offset)..before(printed)];
+                references = &references[before(printed)..];
+                self.print_instruction(part, offset, instruction, own);
             }
             rest = &rest[count..];
         }
         self.print_data(part, printed, end);
     }
 
-    fn print_instruction(&mut self, part: &Part<'_>, offset: u64, instruction: &Instruction) {
+    fn print_instruction(
+        &mut self,
+        part: &Part<'_>,
+        offset: u64,
+        instruction: &Instruction,
+        references: &[(u64, Reference)],
+    ) {
         let (line_start, end) = (self.text.len(), offset + instruction.size() as u64);
         self.text.push_str("  ");
-        if !self.append_instruction(instruction, offset, part.references_in(offset, end)) {
+        if !self.append_instruction(instruction, offset, references) {
             self.text.truncate(line_start);
             self.indented(format_args!("// {instruction}"));
             return self.print_data(part, offset, end);
@@ -88,11 +103,7 @@ impl Listing<'_, '_> {
     ) -> bool {
         let (start, target) = (self.text.len(), &self.program.target);
         let (field, reference) = match references {
-            [] => {
-                instruction.print(None, &mut self.text);
-                return syntax::parse_line(target, &self.text.as_bytes()[start..])
-                    .is_ok_and(|read| read.words() == instruction.words());
-            }
+            [] => return self.append_plain_instruction(instruction),
             [(field, reference)] => (field - offset, reference),
             _ => return false,
         };
@@ -102,6 +113,22 @@ impl Listing<'_, '_> {
         instruction.print(Some(&expression), &mut self.text);
         let read = parse_symbolic(target, &self.text.as_bytes()[start..], &expression);
         read.is_some_and(|read| agree_but_for_fixup(instruction, &read, field))
+    }
+
+    fn append_plain_instruction(&mut self, instruction: &Instruction) -> bool {
+        let words = instruction.words();
+        if let Some((start, end)) = self.printed.get(words) {
+            self.text.extend_from_within(start..end);
+            return true;
+        }
+        let start = self.text.len();
+        instruction.print(None, &mut self.text);
+        let read = syntax::parse_line(&self.program.target, &self.text.as_bytes()[start..]);
+        let reads_back = read.is_ok_and(|read| read.words() == words);
+        if reads_back {
+            self.printed.insert(words, (start, self.text.len()));
+        }
+        reads_back
     }
 }
 

@@ -3,8 +3,7 @@
 //! A block does more than give 64 bytes: it defines `NAME.kd` with the linkage that `NAME` has so
 //! far, refers to `NAME`, and makes it protected. So it is used only where all that is so.
 
-use std::collections::{HashMap, HashSet};
-
+use hashbrown::{HashMap, HashSet};
 use wavesmith_obj::descriptor::{Descriptor, Field, FileKernel};
 use wavesmith_obj::elf::{Binding, RelocationKind, Symbol, SymbolKind};
 

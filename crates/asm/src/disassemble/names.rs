@@ -1,8 +1,8 @@
 //! How a file's names are spelt in source.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
+use hashbrown::HashSet;
 use wavesmith_base::Cursor;
 use wavesmith_obj::elf::{Binding, FileSection, Symbol};
 

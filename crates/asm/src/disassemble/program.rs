@@ -1,8 +1,8 @@
 //! A file taken apart: the sections to print, their instructions, and what stands between those.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
+use hashbrown::HashMap;
 use wavesmith_isa::{Instruction, Target, WaveSize};
 use wavesmith_obj::descriptor::{self, Field, FileKernel};
 use wavesmith_obj::elf::{
@@ -10,12 +10,15 @@ use wavesmith_obj::elf::{
     SymbolKind,
 };
 
+use super::recent::Decoder;
 use super::references::Reference;
 use super::{code, names, sections};
 
 /// The alignment of a kernel's first instruction, and also the size of the stub that a kernel
 /// with preloaded arguments begins with.
 const ENTRY_ALIGNMENT: u64 = 256;
+
+const USUAL_INSTRUCTION_SIZE: usize = 6;
 
 /// A place in a [`Part`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -198,14 +201,17 @@ impl<'a> Program<'a> {
 
     /// Decoding starts afresh at each symbol, and leaves out the symbols that name data.
     fn decode(&mut self) {
+        let mut decoder = Decoder::new(self.target);
         for part in self.parts.iter_mut().filter(|part| part.is_code()) {
             part.marks.sort_unstable();
             let bytes = part.section.data;
+            part.instructions
+                .reserve(bytes.len() / USUAL_INSTRUCTION_SIZE);
             let mut offset = 0;
             for &(stop, mark) in part.marks.iter().chain([&(part.section.size, Mark::Label)]) {
                 let stop = (stop as usize).min(bytes.len());
                 while offset < stop {
-                    let decoded = Instruction::decode(&self.target, &bytes[offset..stop]);
+                    let decoded = decoder.decode(&bytes[offset..stop]);
                     part.instructions
                         .extend(decoded.map(|found| (offset as u64, found)));
                     offset += decoded.map_or(4, |found| found.size());

@@ -3,8 +3,7 @@
 //! An object says which they are, in its relocations. In a code object the linker has filled most
 //! of them in, so they are found by following branches, `s_getpc_b64` and descriptors.
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use wavesmith_isa::{Instruction, Operation};
 use wavesmith_obj::descriptor::Descriptor;
 use wavesmith_obj::elf::{Binding, ReadError, Relocation, RelocationKind, SymbolKind, Visibility};

@@ -48,7 +48,7 @@ pub(super) enum Binary {
 
 impl Binary {
     /// The operator that starts with these bytes, and its length.
-    #[inline]
+    #[inline(always)]
     pub fn starting(first: u8, second: u8) -> Option<(Binary, usize)> {
         Some(match (first, second) {
             (b'+', _) => (Binary::Add, 1),

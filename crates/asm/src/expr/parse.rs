@@ -201,7 +201,7 @@ impl Assembler<'_> {
         if !Cursor::starts_name(cursor.peek()) {
             return None;
         }
-        let name = self.symbols.names.find(lexer::word(cursor))?;
+        let name = self.symbols.names.find_word(cursor)?;
         let value = self.symbols.constant(name)?;
         self.memo.note_read(name, value);
         Some(value)

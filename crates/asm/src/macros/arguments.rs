@@ -297,6 +297,7 @@ fn plain_argument(cursor: &mut Cursor<'_>, keeps_quotes: bool, out: &mut Vec<u8>
     loop {
         let piece = cursor.position();
         match cursor.peek() {
+            byte if byte.is_ascii_alphanumeric() => out.extend_from_slice(lexer::word(cursor)),
             _ if cursor.at_statement_end() => break,
             b',' if depth == 0 => break,
             b' ' | b'\t' if depth == 0 => {
@@ -341,8 +342,10 @@ fn plain_argument(cursor: &mut Cursor<'_>, keeps_quotes: bool, out: &mut Vec<u8>
     Ok(given)
 }
 
+#[inline]
 fn take_operator(cursor: &mut Cursor<'_>, length: usize, out: &mut Vec<u8>) {
-    out.extend_from_slice(&lexer::rest(cursor)[..length]);
+    out.push(cursor.peek());
+    out.extend((length > 1).then(|| cursor.peek_at(1)));
     cursor.advance(length);
     if matches!(cursor.peek(), b' ' | b'\t') {
         skip_separating_blanks(cursor);
@@ -361,7 +364,7 @@ fn skip_separating_blanks(cursor: &mut Cursor<'_>) {
 }
 
 /// The length of the joining operator that is next, or 0. `%` is not one.
-#[inline]
+#[inline(always)]
 fn operator_length(cursor: &Cursor<'_>) -> usize {
     match [cursor.peek(), cursor.peek_at(1)] {
         [b'/', b'/' | b'*'] => 0,

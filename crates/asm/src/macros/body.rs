@@ -134,7 +134,7 @@ impl<'a> Assembler<'a> {
             self.memo.spoil();
         }
         let range = 0..text.len();
-        text.extend_from_slice(&[b'\n'; scan::WINDOW]);
+        text.extend_from_slice(&scan::PADDING);
         Some(Passage {
             text: Text::Shared(shared),
             range,
