@@ -7,6 +7,8 @@ use wavesmith_base::Diagnostic;
 use wavesmith_isa::target::TRIPLE;
 use wavesmith_isa::{Gpu, Target};
 
+use crate::elf::File;
+
 const KINDS: [&str; 4] = ["host", "hip", "hipv4", "openmp"];
 const UNKNOWN: &str = "unknown";
 
@@ -37,6 +39,17 @@ impl EntryId {
             kind: "hipv4".into(),
             triple: format!("{TRIPLE}-"),
             target_id: target.to_string(),
+        }
+    }
+
+    /// The id for the target that a code object states. An error calls it `name`.
+    ///
+    /// # Errors
+    /// If `bytes` are no object or code object for a known GPU.
+    pub fn for_code_object(name: &str, bytes: &[u8]) -> Result<EntryId, Diagnostic> {
+        match File::parse(bytes).and_then(|file| file.target()) {
+            Ok(target) => Ok(EntryId::for_target(&target)),
+            Err(error) => Err(Diagnostic::error("bad-object", error.to_string()).about(name)),
         }
     }
 

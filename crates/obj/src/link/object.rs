@@ -237,6 +237,9 @@ impl<'a> ObjectReader<'a, '_> {
         };
         section.size = compression.ch_size.get(LE);
         section.alignment = compression.ch_addralign.get(LE).max(1);
+        if !section.alignment.is_power_of_two() {
+            return Err(damaged("its alignment is not a power of two"));
+        }
         let data = decompress(
             method,
             &mut stream,

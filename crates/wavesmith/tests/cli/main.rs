@@ -3,12 +3,15 @@
 #![cfg(unix)]
 
 mod build;
+mod bundling;
 mod clang;
 mod hand_over;
 mod library;
+mod linking;
 mod llvm_mc;
 mod machine;
 mod outputs;
 mod program;
+mod recorded;
 mod sandbox;
 mod toolchain;

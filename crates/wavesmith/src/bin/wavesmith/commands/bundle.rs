@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use wavesmith_base::{Diagnostic, InputFile};
+use wavesmith_base::InputFile;
 use wavesmith_obj::bundle::{self, Compression, EntryId, Options};
-use wavesmith_obj::elf;
 
 use crate::failure::Outcome;
 use crate::files;
@@ -55,11 +54,10 @@ pub fn run(arguments: Arguments) -> Outcome {
         .collect::<Result<Vec<_>, _>>()?;
     let mut entries = Vec::from_iter((!arguments.no_host).then(|| (EntryId::host(), &[][..])));
     for (path, bytes) in arguments.inputs.iter().zip(&files) {
-        let target = elf::File::parse(bytes).and_then(|file| file.target());
-        let target = target.map_err(|error| {
-            Diagnostic::error("bad-object", error.to_string()).about(files::input_name(path))
-        })?;
-        entries.push((EntryId::for_target(&target), bytes));
+        entries.push((
+            EntryId::for_code_object(&files::input_name(path), bytes)?,
+            bytes,
+        ));
     }
     files::write(&arguments.output, &bundle::write(&entries, &options)?)
 }

@@ -62,6 +62,10 @@ impl Job {
             ..Job::default()
         };
         job.options.allow_undefined = true;
+        // ld.lld reads this too. With it, the two linkers' outputs can be compared whole.
+        if let Ok(producer) = std::env::var("LLD_VERSION") {
+            job.options.producer = producer;
+        }
         let mut rest = arguments.iter();
         while let Some(word) = rest.next() {
             match Flag::parse(word) {

@@ -1,0 +1,142 @@
+//! Reading the bundles that LLVM writes, whole and damaged. `samples/make.sh` made them.
+
+use std::io::Write;
+
+use wavesmith_base::{Limit, Limits};
+use wavesmith_obj::bundle::{self, Compression, EntryId, Options};
+
+const OBJECT: &[u8] = include_bytes!("samples/sample.o");
+const PLAIN: &[u8] = include_bytes!("samples/plain.bundle");
+const VERSION_2: &[u8] = include_bytes!("samples/version2.bundle");
+const VERSION_3: &[u8] = include_bytes!("samples/version3.bundle");
+const HOST: &[u8] = include_bytes!("samples/host.o");
+
+/// Where version 3 has the size of the plain bundle, and then its hash.
+const PLAIN_SIZE: std::ops::Range<usize> = 16..24;
+const HASH: std::ops::Range<usize> = 24..32;
+
+fn gfx900() -> EntryId {
+    EntryId::from_id_or_gpu("gfx900").unwrap()
+}
+
+/// LLVM 22 reads version 1 and zlib, but writes neither.
+fn version_1_with_zlib() -> Vec<u8> {
+    let size = (PLAIN.len() as u32).to_le_bytes();
+    let header = [b"CCOB\x01\0\0\0", &size[..], &VERSION_3[HASH]].concat();
+    let mut encoder = flate2::write::ZlibEncoder::new(header, flate2::Compression::default());
+    encoder.write_all(PLAIN).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn every_format() -> [Vec<u8>; 4] {
+    [
+        PLAIN.into(),
+        version_1_with_zlib(),
+        VERSION_2.into(),
+        VERSION_3.into(),
+    ]
+}
+
+#[track_caller]
+fn assert_holds_the_object(bytes: &[u8], times: usize) {
+    let bundles = bundle::read(bytes, &Limits::default()).unwrap();
+    assert_eq!(bundles.len(), times);
+    for bundle in bundles {
+        assert_eq!(bundle.entries().len(), 2);
+        assert_eq!(bundle.find(&gfx900()).unwrap().data, OBJECT);
+    }
+}
+
+#[test]
+fn every_format_is_read_alone_and_laid_end_to_end() {
+    for bytes in every_format() {
+        assert_holds_the_object(&bytes, 1);
+    }
+    assert_holds_the_object(&every_format().concat(), 4);
+}
+
+#[test]
+fn a_host_file_has_its_bundles_in_a_section() {
+    assert_holds_the_object(HOST, 2);
+    assert_holds_the_object(OBJECT, 0);
+}
+
+#[test]
+fn what_is_written_has_llvms_bytes_and_header() {
+    let entries = [(EntryId::host(), &[][..]), (gfx900(), OBJECT)];
+    let mut options = Options::default();
+    options.alignment = 1;
+    assert_eq!(bundle::write(&entries, &options).unwrap(), PLAIN);
+
+    options.compression = Some(Compression::default());
+    let compressed = bundle::write(&entries, &options).unwrap();
+    assert_eq!(compressed[..8], VERSION_3[..8]);
+    assert_eq!(compressed[PLAIN_SIZE], VERSION_3[PLAIN_SIZE]);
+    assert_eq!(compressed[HASH], VERSION_3[HASH]);
+    assert_holds_the_object(&compressed, 1);
+}
+
+#[test]
+fn a_bundle_cut_short_anywhere_is_an_error() {
+    for bytes in every_format() {
+        for size in 1..bytes.len() {
+            let error = bundle::read(&bytes[..size], &Limits::default()).unwrap_err();
+            assert!(error.message.contains("cut short"), "{size}: {error}");
+        }
+    }
+    for size in 4..HOST.len() {
+        assert!(
+            bundle::read(&HOST[..size], &Limits::default()).is_err(),
+            "{size}"
+        );
+    }
+}
+
+#[test]
+fn a_damaged_header_never_gives_other_data_for_a_compressed_bundle() {
+    for position in 0..HASH.end {
+        let mut bytes = VERSION_3.to_vec();
+        bytes[position] ^= 0x80;
+        for bundle in bundle::read(&bytes, &Limits::default()).unwrap_or_default() {
+            assert_eq!(bundle.find(&gfx900()).unwrap().data, OBJECT);
+        }
+    }
+}
+
+#[test]
+fn a_claim_of_a_huge_size_is_refused_without_taking_the_memory() {
+    let mut unlimited = Limits::default();
+    unlimited.set(Limit::FileSize, u64::MAX);
+    for claim in [1u64 << 40, u64::MAX] {
+        let mut bytes = VERSION_3.to_vec();
+        bytes[PLAIN_SIZE].copy_from_slice(&claim.to_le_bytes());
+        assert_eq!(
+            bundle::read(&bytes, &Limits::default()).unwrap_err().code,
+            "limit"
+        );
+        assert_eq!(
+            bundle::read(&bytes, &unlimited).unwrap_err().code,
+            "bad-compression"
+        );
+    }
+    let mut bytes = PLAIN.to_vec();
+    let entry_count = 24..32;
+    bytes[entry_count].fill(0xff);
+    assert_eq!(
+        bundle::read(&bytes, &unlimited).unwrap_err().code,
+        "bad-bundle"
+    );
+}
+
+#[test]
+fn the_size_limit_counts_all_the_bundles_of_a_file() {
+    let mut limits = Limits::default();
+    limits.set(Limit::FileSize, 2 * PLAIN.len() as u64);
+    assert!(bundle::read(&VERSION_3.repeat(2), &limits).is_ok());
+    assert_eq!(
+        bundle::read(&VERSION_3.repeat(3), &limits)
+            .unwrap_err()
+            .code,
+        "limit"
+    );
+}
