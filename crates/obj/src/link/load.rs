@@ -143,6 +143,15 @@ impl Loader<'_, '_> {
             self.program[object].globals.push(global);
             match symbol.place {
                 Place::Undefined => {}
+                // The value of a common symbol is its alignment.
+                Place::Common if !symbol.value.max(1).is_power_of_two() => {
+                    let name = String::from_utf8_lossy(symbol.name);
+                    let message =
+                        format!("the alignment of common symbol {name} is not a power of two");
+                    let error = Diagnostic::error("bad-object", message);
+                    self.report
+                        .add(error.about(self.program.object_name(Some(object))));
+                }
                 Place::Common => self.program[global].define_common(object, &symbol),
                 _ => {
                     let location = self.program[object].location(&symbol);
