@@ -14,6 +14,8 @@ pub struct Options {
     pub target: Target,
     /// Where `.include` and `.incbin` look after the current directory (`-I`).
     pub include_directories: Vec<PathBuf>,
+    /// Files in memory, by name, that `.include` and `.incbin` take before any on disk.
+    pub include_files: Vec<(PathBuf, Vec<u8>)>,
     /// Symbols that have a value before the first line (`-defsym`).
     pub definitions: Vec<(String, i64)>,
     /// What goes into DWARF sections.
@@ -30,6 +32,7 @@ impl Options {
         Options {
             target,
             include_directories: Vec::new(),
+            include_files: Vec::new(),
             definitions: Vec::new(),
             debug: DebugOptions::default(),
             address_table: false,

@@ -21,6 +21,12 @@ enum Contents {
     Mapped(memmap2::Mmap),
 }
 
+impl From<Vec<u8>> for InputFile {
+    fn from(bytes: Vec<u8>) -> InputFile {
+        InputFile(bytes)
+    }
+}
+
 impl InputFile {
     /// Reads the file at `path`.
     pub fn read(path: &Path, limits: &Limits) -> Result<InputFile, Diagnostic> {

@@ -59,6 +59,9 @@ impl Assembler<'_> {
         let start = cursor.position();
         let name = PathBuf::from(String::from_utf8_lossy(&lexer::string(cursor)?).as_ref());
         let range = lexer::since(start, cursor);
+        if self.file_in_memory(&name).is_some() {
+            return Ok((name, range));
+        }
         let directories = self.options.include_directories.iter();
         let mut paths = std::iter::once(name.clone()).chain(directories.map(|it| it.join(&name)));
         if let Some(path) = paths.find(|path| path.exists() && !path.is_dir()) {
@@ -79,7 +82,15 @@ impl Assembler<'_> {
             .fatal())
     }
 
+    fn file_in_memory(&self, name: &Path) -> Option<&[u8]> {
+        let mut files = self.options.include_files.iter();
+        files.find_map(|(given, bytes)| (given == name).then_some(&bytes[..]))
+    }
+
     fn read_file(&self, path: &Path, range: Range<usize>) -> Outcome<InputFile> {
+        if let Some(bytes) = self.file_in_memory(path) {
+            return Ok(bytes.to_vec().into());
+        }
         // Joining keeps a file called `-` from meaning standard input.
         InputFile::read(&Path::new(".").join(path), &self.options.limits)
             .map_err(|diagnostic| Mistake::from_diagnostic(range, diagnostic).fatal())
