@@ -188,7 +188,7 @@ impl Job {
                 .split(' ')
                 .any(|known| known == name) =>
             {
-                drop(flag.value(rest)?)
+                _ = flag.value(rest)?;
             }
             name => return Ok(name.starts_with("lto-") || name.starts_with("thinlto-")),
         }
