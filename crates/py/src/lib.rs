@@ -1,0 +1,30 @@
+//! `wavesmith._native`. It only translates, and lets go of the GIL for all real work.
+//!
+//! `python/wavesmith/_native.pyi` has the types of what is here.
+
+mod errors;
+mod hsail;
+mod jobs;
+mod options;
+mod toolchain;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::hsail::Module;
+    #[pymodule_export]
+    use crate::jobs::{
+        accepts, assemble, assemble_object, bundle, bundle_entries, diff, disassemble,
+        inspect_json, link, targets, unbundle,
+    };
+    #[pymodule_export]
+    use crate::toolchain::{
+        assemble_file, compile_file, compiler_version, compress_file, link_files, list_file,
+        rocm_version, unbundle_file,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = wavesmith::VERSION;
+    #[pymodule_export]
+    const LLVM_VERSION: &str = wavesmith::LLVM_VERSION;
+}

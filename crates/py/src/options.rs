@@ -1,0 +1,131 @@
+//! Arguments that several functions share.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use pyo3::conversion::FromPyObjectOwned;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
+use pyo3::types::PyDict;
+use wavesmith::base::Limits;
+use wavesmith::obj::link::{self, Strip};
+use wavesmith::{Target, WaveSize, asm};
+
+use crate::errors::bad_value;
+
+/// Source, borrowed from a `str` or from `bytes`.
+#[derive(FromPyObject)]
+pub enum Text {
+    #[pyo3(annotation = "str")]
+    Str(PyBackedStr),
+    #[pyo3(annotation = "bytes")]
+    Bytes(PyBackedBytes),
+}
+
+impl Text {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Text::Str(text) => text.as_bytes(),
+            Text::Bytes(bytes) => bytes,
+        }
+    }
+}
+
+/// A function's `**options`. Each group of options takes its own, and `finish` refuses the rest.
+pub struct Keywords<'py>(Option<Bound<'py, PyDict>>);
+
+impl<'py> Keywords<'py> {
+    pub fn new(options: Option<&Bound<'py, PyDict>>) -> PyResult<Self> {
+        Ok(Keywords(options.map(|given| given.copy()).transpose()?))
+    }
+
+    /// The option `name`, unless it is absent or `None`.
+    pub fn take<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
+        let Some(options) = &self.0 else {
+            return Ok(None);
+        };
+        let value = options.call_method1("pop", (name, options.py().None()))?;
+        value.extract().map_err(|cause| {
+            let cause: PyErr = Into::into(cause);
+            let message = format!("argument '{name}': {}", cause.value(options.py()));
+            PyTypeError::new_err(message)
+        })
+    }
+
+    pub fn take_or_default<T: FromPyObjectOwned<'py> + Default>(&self, name: &str) -> PyResult<T> {
+        Ok(self.take(name)?.unwrap_or_default())
+    }
+
+    pub fn finish(self) -> PyResult<()> {
+        match self.0.and_then(|options| options.iter().next()) {
+            Some((name, _)) => Err(PyTypeError::new_err(format!(
+                "unexpected keyword argument '{name}'"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// What messages call the input.
+    pub fn name(&self, default: &str) -> PyResult<String> {
+        Ok(self.take("name")?.unwrap_or_else(|| default.into()))
+    }
+
+    pub fn limits(&self) -> PyResult<Limits> {
+        let mut limits = Limits::default();
+        for (name, value) in self.take_or_default::<BTreeMap<String, u64>>("limits")? {
+            limits
+                .apply(&format!("{name}={value}"))
+                .map_err(bad_value)?;
+        }
+        Ok(limits)
+    }
+
+    /// `target` with the options that refine it.
+    pub fn target(&self, target: Target) -> PyResult<Target> {
+        let features: Vec<String> = self.take_or_default("features")?;
+        let mut target = target.with_features(&features.join(","));
+        if let Some(lanes) = self.take("wave_size")? {
+            target = target.and_then(|target| target.with_wave_size(WaveSize::from_lanes(lanes)?));
+        }
+        if let Some(version) = self.take("code_object_version")? {
+            target = target.and_then(|target| target.with_code_object_version(version));
+        }
+        target.map_err(bad_value)
+    }
+
+    /// How to assemble `source`. With no target named, its `.amdgcn_target` line gives one.
+    pub fn assembler(&self, target: Option<&str>, source: &[u8]) -> PyResult<asm::Options> {
+        let target = target
+            .map(Target::from_isa_name)
+            .or_else(|| wavesmith::declared_target(source))
+            .ok_or_else(|| bad_value("name a target: the source has no `.amdgcn_target` line"))?;
+        let mut options = asm::Options::new(self.target(target.map_err(bad_value)?)?);
+        options.include_directories = self.take_or_default("include_directories")?;
+        let files: BTreeMap<PathBuf, Text> = self.take_or_default("include_files")?;
+        options.include_files = Vec::from_iter(
+            files
+                .into_iter()
+                .map(|(name, text)| (name, text.bytes().into())),
+        );
+        let definitions: BTreeMap<String, i64> = self.take_or_default("definitions")?;
+        options.definitions = Vec::from_iter(definitions);
+        options.debug.generate = self.take_or_default("debug")?;
+        options.limits = self.limits()?;
+        Ok(options)
+    }
+
+    pub fn linker(&self, limits: Limits) -> PyResult<link::Options> {
+        let mut options = link::Options::default();
+        if let Some(kind) = self.take::<String>("build_id")? {
+            options.build_id = kind.parse().map_err(bad_value)?;
+        }
+        if self.take_or_default("strip")? {
+            options.strip = Strip::All;
+        }
+        options.gc_sections = self.take_or_default("gc_sections")?;
+        options.allow_undefined = self.take_or_default("allow_undefined")?;
+        options.limits = limits;
+        Ok(options)
+    }
+}
