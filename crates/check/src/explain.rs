@@ -9,7 +9,7 @@ use crate::padding::Padding;
 use crate::program::Step;
 use crate::report::{Finding, Places};
 use crate::tables::counters::{Holds, Queue};
-use crate::tables::hazards::{Cure, Rule};
+use crate::tables::hazards::{self, Cure, Rule};
 use crate::tables::{Certainty, class, usage};
 use crate::walk::Clash;
 use crate::watch::{Cause, Watch};
@@ -128,11 +128,10 @@ fn hazard(places: &Places<'_>, clash: &Clash, rule: &Rule) -> Wording {
     };
     let (first, second) = (mnemonic(watch.origin), mnemonic(clash.step));
     let register = register_name(places, clash);
-    let first_access = if rule.first.usage & usage::WRITE != 0 {
-        "writes"
-    } else {
-        "reads"
-    };
+    let mut first_uses = places.program.at(watch.origin).uses.iter();
+    let is_result = rule.first.usage & usage::WRITE != 0
+        && first_uses.any(|used| used.writes() && used.range == watch.range);
+    let first_access = if is_result { "writes" } else { "reads" };
     let message = match (watch.range.is_empty(), clash.used.range.is_empty()) {
         (true, _) => format!("`{second}` comes too soon after `{first}`"),
         (_, true) => format!("`{second}` comes too soon after `{first}` {first_access} {register}"),
@@ -152,7 +151,8 @@ fn hazard(places: &Places<'_>, clash: &Clash, rule: &Rule) -> Wording {
         message,
         origin: "the first of the two is here".to_owned(),
         reason: match rule.cure {
-            Cure::Nops => distance("wait state"),
+            Cure::Nops if rule.code == hazards::REPLAY => "with xnack on, a page fault replays the whole run of memory instructions; a target with `:xnack-` needs nothing here".to_owned(),
+Cure::Nops => distance("wait state"),
             Cure::VectorNops | Cure::VectorMove => distance("VALU instruction"),
             Cure::Wait(_) | Cure::ScalarMove => String::new(),
         },

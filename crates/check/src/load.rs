@@ -233,6 +233,11 @@ pub(crate) fn unknown_jumps(program: &Program, entries: &[Step]) -> Vec<Step> {
         jumps.extend((is_indirect && program.targets(step).is_empty()).then_some(step));
         true
     });
+    if !jumps.is_empty() {
+        // A long jump may have one arm for each direction, of which only one can run.
+        let facts = program.facts();
+        jumps.retain(|&step| facts.after(program, step, |_, _| {}).is_some());
+    }
     jumps
 }
 

@@ -12,7 +12,7 @@ use crate::program::Step;
 use crate::registers::Range;
 use crate::tables::Certainty;
 use crate::tables::class::{self, Classes};
-use crate::tables::counters::{Holds, Queue};
+use crate::tables::counters::{Counter, Holds, Queue};
 use crate::tables::hazards::{Cure, Link, Rule, Twist};
 use crate::tables::usage;
 
@@ -85,7 +85,10 @@ pub(crate) fn started_by(
         || model::members(footprint.rows.queues).map(|index| model.queues[usize::from(index)]);
     for queue in queues() {
         let completion = match queue.holds {
-            Holds::Sources => queues().find(|other| other.holds == Holds::Results),
+            Holds::Sources => model.queues.iter().copied().find(|other| {
+                other.holds == Holds::Results
+                    && other.members & queue.members & (class::LOAD | class::SMEM) != 0
+            }),
             _ => None,
         };
         for used in footprint
@@ -244,6 +247,10 @@ impl Watch {
                     && next.is(class::MFMA)
                     && covering().any(|used| used.writes())
             }
+            // What is read is then the SALU's value, and the hardware keeps the two writes in order.
+            Cause::Hazard(rule, _) if next.is(class::SALU) && self.classes & class::VALU != 0 => {
+                rule.first.usage & usage::WRITE != 0 && covering().any(|used| used.writes())
+            }
             Cause::Hazard(rule, bit) => {
                 next.rows.first_in & bit != 0
                     && self.distance == 1
@@ -262,12 +269,35 @@ impl Watch {
                 Some(Progress {
                     count: advance_in(queue, progress.count, delay, model)?,
                     aside: match self.completion {
-                        Some(queue) => advance_in(queue, progress.aside, delay, model)?,
+                        Some(queue) => {
+                            self.advance_completion(queue, progress.aside, delay, model)?
+                        }
                         None => 0,
                     },
                 })
             }
             Cause::Hazard(rule, _) => self.advance_hazard(rule, progress, delay),
+        }
+    }
+
+    /// Addresses are translated in order, so a store is past replay once a later load is over.
+    /// For a store, `later` counts that load too.
+    fn advance_completion(
+        &self,
+        queue: &Queue,
+        later: u8,
+        delay: &Delay,
+        model: &Model,
+    ) -> Option<u8> {
+        match later.checked_sub(1) {
+            _ if self.classes & queue.members != 0 => advance_in(queue, later, delay, model),
+            _ if self.classes & class::VECTOR_STORE != 0
+                && delay.counts.covers(Counter::Store, 0) =>
+            {
+                None
+            }
+            Some(after_load) => Some(advance_in(queue, after_load, delay, model)? + 1),
+            None => Some((delay.classes & queue.members != 0).into()),
         }
     }
 
@@ -284,14 +314,16 @@ impl Watch {
         }
         match rule.twist {
             Twist::Across(classes) if is(classes) => progress.aside = 1,
-            Twist::EndedByTwo(classes) if is(classes) => progress.aside += 1,
+            Twist::FewerThan(limit, classes) if is(classes) => {
+                progress.aside += 1;
+                if progress.aside == limit {
+                    return None;
+                }
+            }
             _ => {}
         }
         let is_awaited = matches!(rule.cure, Cure::Wait(it) if delay.dependencies & it.bit() != 0);
-        let is_over = progress.count >= self.distance
-            || progress.aside == 2
-            || is(rule.ended_by)
-            || is_awaited;
+        let is_over = progress.count >= self.distance || is(rule.ended_by) || is_awaited;
         (!is_over).then_some(progress)
     }
 }

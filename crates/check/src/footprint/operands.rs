@@ -89,7 +89,12 @@ impl Reader<'_> {
             all.uses.push(Use { range, usage });
         }
         if operand.access.writes() {
-            let usage = usage::WRITE | file | usage::PLAIN;
+            let role = if operand.role == Role::Implicit {
+                usage::IMPLIED
+            } else {
+                usage::PLAIN
+            };
+            let usage = usage::WRITE | file | role;
             all.uses.push(Use { range, usage });
         }
     }
@@ -133,6 +138,7 @@ impl Reader<'_> {
             (Role::Vdst, _) if adds => usage::ADDEND,
             (Role::Src2, _) if adds && !accumulates_in_place() => usage::ADDEND,
             (Role::Implicit | Role::Vdst, _) => usage::IMPLIED,
+            (Role::Src3 | Role::Src4, _) if self.is(class::WMMA) => usage::IMPLIED,
             (Role::Src1, _) if self.is(class::ONE_LANE) => usage::LANE_SELECT,
             (Role::Vdata, _) if operand.dwords > 2 && self.reads_data_late() => usage::WIDE_DATA,
             _ if operand.element == Type::Mask => usage::MASK,
@@ -191,25 +197,9 @@ impl Reader<'_> {
         )
     }
 
-    /// `s_set_vgpr_msb` has two bits for each of three sources, and then two for the result.
     fn bank(&self, role: Role) -> u8 {
-        if self.banks == 0 {
-            return 0;
-        }
-        let mut roles = self.instruction.operands().map(|operand| operand.role);
-        let follows_constant = roles.find(|&it| it == Role::Constant || it == role) != Some(role);
-        let is_buffer = self.instruction.encoding() == Encoding::Buffer;
-        let field = match role {
-            Role::Src0 | Role::Vaddr => 0,
-            Role::Vdata if is_buffer => 3,
-            Role::Src1 if follows_constant => 2,
-            Role::Src1 | Role::Vdata => 1,
-            Role::Src2 | Role::Vdata1 => 2,
-            Role::Vlds if self.instruction.is(Trait::Store) => 1,
-            Role::Vdst | Role::Vlds => 3,
-            _ => return 0,
-        };
-        self.banks >> (2 * field) & 3
+        let shift = (self.banks != 0).then(|| self.instruction.bank_shift(role));
+        shift.flatten().map_or(0, |shift| self.banks >> shift & 3)
     }
 }
 

@@ -17,12 +17,14 @@ pub(super) fn of(program: &Program) -> Vec<u128> {
     };
     let run = |read: &mut u128, step| {
         let footprint = program.at(step);
-        if !footprint.is(class::VALU_READS_SCALAR) {
-            return;
-        }
+        let reads_scalar = footprint.is(class::VALU_READS_SCALAR);
         if twist == Twist::AfterMaskRead {
-            *read = scalars_read(footprint, usage::MASK);
-        } else {
+            // A write sets off the hazard, and its cure settles the read.
+            *read &= !footprint.scalar_results;
+            if reads_scalar {
+                *read = scalars_read(footprint, usage::MASK);
+            }
+        } else if reads_scalar {
             let new = scalars_read(footprint, usage::ROLES);
             let pairs = (new | new >> 1) & EVEN_REGISTERS;
             *read |= pairs | pairs << 1;

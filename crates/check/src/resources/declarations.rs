@@ -132,13 +132,12 @@ impl<'a> Declarations<'a> {
         }
         match &kernel.metadata {
             Some(metadata) => {
-                let contradictions = against_descriptor(kernel, metadata)
-                    .into_iter()
-                    .chain(in_arguments(metadata));
-                for (key, message) in contradictions {
+                for (key, message) in contradictions(kernel, metadata) {
                     report(Line::Key(key), Diagnostic::error(codes::METADATA, message));
                 }
-                for (key, message) in understatements(metadata, usage) {
+                // These matter only to a runtime that goes by the lower of the two.
+                let differences = against_descriptor(kernel, metadata).into_iter();
+                for (key, message) in differences.chain(understatements(metadata, usage)) {
                     report(
                         Line::Key(key),
                         Diagnostic::warning(codes::METADATA, message),
@@ -198,11 +197,6 @@ fn against_descriptor(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Complai
             metadata.scratch_size,
             descriptor.scratch_size(),
         ),
-        (
-            ".wavefront_size",
-            metadata.wave_size,
-            descriptor.wave_size().lanes(),
-        ),
     ];
     let differing = pairs
         .into_iter()
@@ -217,7 +211,7 @@ fn against_descriptor(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Complai
         .collect()
 }
 
-fn in_arguments(metadata: &Kernel) -> Vec<Complaint> {
+fn contradictions(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Complaint> {
     let mut arguments = Vec::from_iter(metadata.arguments.iter().zip(1..).map(
         |(argument, number)| {
             let name = argument.name.as_ref().map_or(number.to_string(), |name| {
@@ -232,6 +226,13 @@ fn in_arguments(metadata: &Kernel) -> Vec<Complaint> {
     ));
     arguments.sort();
     let mut complaints = Vec::new();
+    let (stated, lanes) = (metadata.wave_size, kernel.descriptor.wave_size().lanes());
+    if stated != lanes {
+        complaints.push((
+            ".wavefront_size",
+            format!("`.wavefront_size` is {stated}, but the descriptor says {lanes}"),
+        ));
+    }
     if let Some([earlier, later]) = arguments
         .array_windows()
         .find(|[earlier, later]| later.0 < earlier.1)

@@ -3,6 +3,8 @@
 use wavesmith_isa::Operation::*;
 use wavesmith_isa::{Encoding, Instruction, Modifier, Role, Trait};
 
+use crate::model::immediate;
+
 /// A bit for each class.
 pub(crate) type Classes = u64;
 
@@ -77,6 +79,8 @@ pub(crate) const WMMA: Classes = DENSE_WMMA | SPARSE_WMMA | F32_WMMA;
 
 /// It reads `m0` too early to see the instruction before it.
 pub(crate) const EARLY_M0: Classes = 1 << 40;
+/// The message that gives a wave's VGPRs back.
+pub(crate) const FREES_VGPRS: Classes = 1 << 41;
 pub(crate) const SALU_READS_SGPR: Classes = 1 << 42;
 pub(crate) const SALU_READS_VCC: Classes = 1 << 43;
 pub(crate) const VALU_WRITES_SGPR: Classes = 1 << 44;
@@ -94,11 +98,15 @@ pub(crate) const S_NOP: Classes = 1 << 53;
 pub(crate) const WAIT: Classes = 1 << 54;
 /// It waits for ALU dependency counters.
 pub(crate) const ALU_WAIT: Classes = 1 << 55;
+/// Two vector operations that are issued together.
+pub(crate) const DUAL: Classes = 1 << 56;
 /// What the checker may insert.
 pub(crate) const PADDING: Classes = WAIT | ALU_WAIT | S_NOP | V_NOP;
 
 /// The value of `dst_sel` that leaves a result where it is.
 const WHOLE_DWORD: i32 = 6;
+/// `MSG_DEALLOC_VGPRS`, from gfx11 on.
+const DEALLOC_MESSAGE: u32 = 3;
 
 /// The classes that follow from the operation and its modifiers. Those that follow from its
 /// registers, and the matrix unit, are added by [`Footprint`](crate::footprint::Footprint).
@@ -115,6 +123,7 @@ fn by_encoding(instruction: &Instruction) -> Classes {
         Sopp => NONE,
         Smem => SMEM,
         Dpp | E64Dpp => VALU | DPP,
+        Dual => VALU | DUAL,
         LdsDirect => PARAMETER_LOAD,
         Ds if instruction.has(Modifier::Gds) => GDS | EARLY_M0,
         Ds => LDS,
@@ -148,6 +157,7 @@ fn vector_memory(instruction: &Instruction) -> Classes {
 fn by_operation(instruction: &Instruction) -> Classes {
     match instruction.operation() {
         SBarrier | SBarrierSignal | SBarrierSignalIsfirst                   => BARRIER | FENCE,
+        SSendmsg if immediate(instruction) == DEALLOC_MESSAGE               => MESSAGE | FENCE | EARLY_M0 | FREES_VGPRS,
         SSendmsg | SSendmsghalt                                             => MESSAGE | FENCE | EARLY_M0,
         SSendmsgRtnB32 | SSendmsgRtnB64 | SGetBarrierState                  => MESSAGE,
         SDcacheInv | SDcacheInvVol | SDcacheWb | SDcacheWbVol | SGl1Inv     => FENCE,

@@ -27,8 +27,12 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
     .flatten()
 }
 
+/// The code of the rules that hold only where memory accesses can be replayed.
+pub(crate) const REPLAY: &str = "hazard-replay";
+
 const SGPR_OR_VCC: Usage = SGPR | VCC;
 const NAMED: Usage = ROLES & !IMPLIED;
+const MANUAL_ONLY: &str = "the manual asks for this, but compilers do not keep to it";
 
 #[rustfmt::skip]
 static SCALAR_RULES: &[Rule] = &[
@@ -75,7 +79,7 @@ static VECTOR_RULES: &[Rule] = &[
 
     hazard("hazard-dot", CDNA2_ON, any(DOT).writes(VGPR), any(VALU | VECTOR_MEMORY).but(MFMA).reads(VGPR).only(ROLES & !ADDEND)).states(3),
     hazard("hazard-dot", CDNA2_ON, any(DOT).writes(VGPR), any(VALU).but(MFMA).touches(VGPR)).linked(Link::OtherOperation).states(3),
-    hazard("hazard-dot", CDNA2_ON, any(DOT).writes(VGPR), any(MFMA).touches(VGPR)).states(3).cautious(),
+    hazard("hazard-dot", CDNA2_ON, any(DOT).writes(VGPR), any(MFMA).touches(VGPR)).states(3).doubtful(MANUAL_ONLY),
     hazard("hazard-dot", CDNA2_ON, any(DOT).writes(VGPR), any(VECTOR_MEMORY).writes(VGPR)).states(3).cautious(),
 ];
 
@@ -83,13 +87,23 @@ static VECTOR_RULES: &[Rule] = &[
 /// none of them may overwrite what one of them reads. Any other instruction ends the run.
 #[rustfmt::skip]
 static REPLAY_RULES: &[Rule] = &[
-    hazard("hazard-replay", REPLAYS | MAY_REPLAY, any(VECTOR_LOAD).reads(VECTOR), any(VMEM).writes(VECTOR)).in_run_of(VMEM),
-    hazard("hazard-replay", REPLAYS | MAY_REPLAY, any(VECTOR_LOAD).writes(VECTOR), any(OVERWRITES_ADDRESS).but(SMEM)).in_run_of(VMEM),
-    hazard("hazard-replay", REPLAYS | MAY_REPLAY, any(OVERWRITES_ADDRESS).but(SMEM), any(VMEM)).in_run_of(VMEM),
-    hazard("hazard-replay", REPLAYS | MAY_REPLAY, any(SMEM).reads(SCALAR), any(SMEM).writes(SCALAR)).in_run_of(SMEM),
-    hazard("hazard-replay", REPLAYS | MAY_REPLAY, any(SMEM).writes(SCALAR), any(OVERWRITES_ADDRESS).but(VMEM)).in_run_of(SMEM),
-    hazard("hazard-replay", REPLAYS | MAY_REPLAY, any(OVERWRITES_ADDRESS).but(VMEM), any(SMEM)).in_run_of(SMEM),
+    replay(VMEM, any(VECTOR_LOAD).reads(VECTOR), any(VMEM).writes(VECTOR)).twisted(NEARBY),
+    replay(VMEM, any(VECTOR_LOAD).reads(VECTOR), any(VMEM).writes(VECTOR)).doubtful(FAR_APART),
+    replay(VMEM, any(VECTOR_LOAD).writes(VECTOR), any(OVERWRITES_ADDRESS).but(SMEM)).twisted(NEARBY),
+    replay(VMEM, any(OVERWRITES_ADDRESS).but(SMEM), any(VMEM)),
+    replay(SMEM, any(SMEM).reads(SCALAR), any(SMEM).writes(SCALAR)).twisted(NEARBY),
+    replay(SMEM, any(SMEM).reads(SCALAR), any(SMEM).writes(SCALAR)).doubtful(FAR_APART),
+    replay(SMEM, any(SMEM).writes(SCALAR), any(OVERWRITES_ADDRESS).but(VMEM)).twisted(NEARBY),
+    replay(SMEM, any(OVERWRITES_ADDRESS).but(VMEM), any(SMEM)),
 ];
+
+/// LLVM looks no further back than this, so compiled code breaks the rule in longer runs.
+const NEARBY: Twist = Twist::FewerThan(5, ANY);
+const FAR_APART: &str = "compilers let this pass when the two are so far apart";
+
+const fn replay(run: Classes, first: rule::Side, second: rule::Side) -> Rule {
+    hazard(REPLAY, REPLAYS | MAY_REPLAY, first, second).in_run_of(run)
+}
 
 // From here on, a list of four distances is for a first instruction of 2, 4, 8 and 16 passes.
 
@@ -103,8 +117,8 @@ static CDNA1_RULES: &[Rule] = &[
     hazard("hazard-mfma", CDNA1, any(MFMA).reads(AGPR).only(ADDEND), any(ACC_WRITE).writes(AGPR)).by_passes([0, 0, 5, 13]),
     hazard("hazard-agpr", CDNA1, any(ACC_WRITE).writes(AGPR), any(MFMA).reads(AGPR).only(ADDEND)).states(1),
     hazard("hazard-agpr", CDNA1, any(ACC_WRITE).writes(AGPR), any(MFMA | ACC_READ).reads(AGPR).only(PLAIN)).states(3),
-    hazard("hazard-agpr", CDNA1, any(ACC_READ).writes(VGPR), any(VECTOR_MEMORY).reads(VGPR)).states(2),
-    hazard("hazard-agpr", CDNA1, any(VALU).but(ACC_READ).writes(VGPR), any(VECTOR_MEMORY).reads(VGPR)).states(2).twisted(Twist::Across(ACC_READ | ACC_WRITE)),
+    hazard("hazard-agpr", CDNA1, any(ACC_READ).writes(VGPR), any(VECTOR_MEMORY).reads(VGPR)).states(2).cautious(),
+    hazard("hazard-agpr", CDNA1, any(VALU).but(ACC_READ).writes(VGPR), any(VECTOR_MEMORY).reads(VGPR)).states(2).twisted(Twist::Across(ACC_READ | ACC_WRITE)).cautious(),
 ];
 
 #[rustfmt::skip]
@@ -123,7 +137,7 @@ static MFMA_RULES: &[Rule] = &[
     hazard("hazard-mfma", CDNA2, any(DGEMM).writes(VECTOR), any(DGEMM).reads(VECTOR).only(ADDEND)).linked(Link::Shifted).by_passes([0, 4, 9, 0]),
     hazard("hazard-mfma", CDNA3_ON, any(DGEMM).writes(VECTOR), any(SGEMM | DGEMM).reads(VECTOR).only(ADDEND)).linked(Link::Shifted).by_passes([0, 4, 9, 17]),
     hazard("hazard-mfma", CDNA3_ON, any(SGEMM).writes(VECTOR), any(SGEMM | DGEMM).reads(VECTOR).only(ADDEND)).linked(Link::Shifted).by_passes([2, 4, 8, 16]),
-    hazard("hazard-mfma", CDNA3, any(SGEMM).writes(VECTOR), any(XDL).reads(VECTOR).only(ADDEND)).linked(Link::Shifted).by_passes([2, 4, 8, 16]).cautious(),
+    hazard("hazard-mfma", CDNA3, any(SGEMM).writes(VECTOR), any(XDL).reads(VECTOR).only(ADDEND)).linked(Link::Shifted).by_passes([2, 4, 8, 16]).doubtful(MANUAL_ONLY),
     hazard("hazard-mfma", CDNA3, any(XDL).writes(VECTOR), any(MFMA).reads(VECTOR).only(ADDEND)).linked(Link::Shifted).by_passes([3, 5, 9, 17]),
     hazard("hazard-mfma", CDNA4, any(XDL).writes(VECTOR), any(XDL).reads(VECTOR).only(ADDEND)).linked(Link::Shifted).by_passes([4, 6, 10, 18]),
     hazard("hazard-mfma", CDNA4, any(XDL).writes(VECTOR), any(SGEMM | DGEMM).reads(VECTOR).only(ADDEND)).linked(Link::Shifted).by_passes([3, 6, 10, 18]),
@@ -157,16 +171,23 @@ static WMMA_RULES: &[Rule] = &[
 
     hazard("hazard-wmma", GFX125, any(DENSE_WMMA).writes(VGPR), any(DENSE_WMMA | SPARSE_WMMA).reads(VGPR).only(PLAIN)).vector_instructions([0, 0, 5, 9]),
     hazard("hazard-wmma", GFX125, any(SPARSE_WMMA).writes(VGPR), any(DENSE_WMMA | SPARSE_WMMA).reads(VGPR).only(PLAIN)).vector_instructions([0, 0, 3, 5]),
-    hazard("hazard-wmma", GFX125, any(DENSE_WMMA).writes(VGPR), any(VALU).but(WMMA).touches(VGPR)).vector_instructions([0, 0, 4, 8]),
-    hazard("hazard-wmma", GFX125, any(SPARSE_WMMA).writes(VGPR), any(VALU).but(WMMA).touches(VGPR)).vector_instructions([0, 0, 2, 4]),
-    hazard("hazard-wmma", GFX125, any(DENSE_WMMA).reads(VGPR).only(PLAIN), any(VALU).but(WMMA).writes(VGPR)).vector_instructions([0, 0, 4, 8]),
-    hazard("hazard-wmma", GFX125, any(SPARSE_WMMA).reads(VGPR).only(PLAIN), any(VALU).but(WMMA).writes(VGPR)).vector_instructions([0, 0, 2, 4]),
+    hazard("hazard-wmma", GFX125, any(DENSE_WMMA).writes(VGPR), PLAIN_VALU.touches(VGPR)).vector_instructions([0, 0, 4, 8]),
+    hazard("hazard-wmma", GFX125, any(SPARSE_WMMA).writes(VGPR), PLAIN_VALU.touches(VGPR)).vector_instructions([0, 0, 2, 4]),
+    hazard("hazard-wmma", GFX125, any(DENSE_WMMA).reads(VGPR).only(PLAIN), PLAIN_VALU.writes(VGPR)).vector_instructions([0, 0, 4, 8]),
+    hazard("hazard-wmma", GFX125, any(SPARSE_WMMA).reads(VGPR).only(PLAIN), PLAIN_VALU.writes(VGPR)).vector_instructions([0, 0, 2, 4]),
+    hazard("hazard-wmma", GFX125, any(DENSE_WMMA).writes(VGPR), any(DUAL).reads(VGPR)).vector_instructions([0, 0, 4, 8]),
+    hazard("hazard-wmma", GFX125, any(SPARSE_WMMA).writes(VGPR), any(DUAL).reads(VGPR)).vector_instructions([0, 0, 2, 4]),
+    hazard("hazard-wmma", GFX125, any(DENSE_WMMA).touches(VGPR).but_addend_of(WMMA), any(DUAL).writes(VGPR)).vector_instructions([0, 0, 4, 8]).doubtful(MANUAL_ONLY),
+    hazard("hazard-wmma", GFX125, any(SPARSE_WMMA).touches(VGPR).but_addend_of(WMMA), any(DUAL).writes(VGPR)).vector_instructions([0, 0, 2, 4]).doubtful(MANUAL_ONLY),
 ];
+
+/// A transcendental does not run beside a WMMA, and so waits for it.
+const PLAIN_VALU: rule::Side = any(VALU).but(WMMA | TRANSCENDENTAL | DUAL);
 
 /// Faults that compilers work round. Tensile's kernels do not, so none is an error.
 #[rustfmt::skip]
 static RDNA_RULES: &[Rule] = &[
-    hazard("hazard-sgpr", RDNA1, any(VMEM | LDS).reads(SCALAR), any(SALU | SMEM).writes(SCALAR))
+    hazard("hazard-sgpr", RDNA1, any(VMEM | LDS).reads(SCALAR), any(SALU | SMEM).writes(SCALAR).only(NAMED))
         .until(Dependency::MemorySources).ended_by(VALU).cautious(),
     hazard("hazard-sgpr", RDNA1, any(SMEM).reads(SCALAR), any(VALU).writes(SCALAR))
         .cured_by(Cure::ScalarMove).ended_by(SALU | WAIT).cautious(),
@@ -175,11 +196,16 @@ static RDNA_RULES: &[Rule] = &[
     hazard("hazard-exec", RDNA1 | GFX11 | RDNA4, any(VALU).writes(EXEC), any(PERMLANE))
         .cured_by(Cure::VectorMove).cautious(),
 
+    hazard("hazard-message", GFX11 | RDNA4, any(VALU | VECTOR_MEMORY), any(FREES_VGPRS)).states(1).cautious(),
+
     hazard("hazard-transcendental", RDNA3, any(TRANSCENDENTAL).writes(VGPR), any(VALU).reads(VGPR))
         .vector_instructions([6; 4]).cured_by(Cure::Wait(Dependency::VectorResult))
-        .ended_by(VECTOR_MEMORY).twisted(Twist::EndedByTwo(TRANSCENDENTAL)).cautious(),
+        .ended_by(VECTOR_MEMORY).twisted(Twist::FewerThan(2, TRANSCENDENTAL)).cautious(),
     hazard("hazard-mask", GFX11_WAVE64, any(SALU).writes(SGPR_OR_VCC), any(SALU | VALU).reads(SGPR_OR_VCC))
         .until(Dependency::ScalarResult).twisted(Twist::AfterMaskRead).cautious(),
+
+    hazard("hazard-mask", GFX11_WAVE64, any(VALU).writes(SGPR), any(SALU | VALU).reads(SGPR))
+        .until(Dependency::VectorSgprResult).twisted(Twist::AfterMaskRead).cautious(),
 
     hazard("hazard-sgpr", RDNA4, any(SALU).writes(SGPR_OR_VCC), any(SALU | VALU).reads(SGPR_OR_VCC))
         .until(Dependency::ScalarResult).ended_by(VMEM | SMEM).twisted(Twist::AfterVectorRead).cautious(),

@@ -20,7 +20,7 @@ pub(crate) const VECTOR: Usage = VGPR | AGPR;
 pub(crate) const SCALAR: Usage = SGPR | VCC | EXEC | M0;
 pub(crate) const FILES: Usage = VECTOR | SCALAR | HARDWARE;
 
-/// Any role but those below. Of a matrix instruction it is A, B, an index or a scale.
+/// Any role but those below. Of a matrix instruction it is A, B or an index, or an MFMA's scale.
 pub(crate) const PLAIN: Usage = 1 << 9;
 /// What a matrix or dot product is added to.
 pub(crate) const ADDEND: Usage = 1 << 10;
@@ -29,7 +29,7 @@ pub(crate) const LANE_SELECT: Usage = 1 << 11;
 pub(crate) const MASK: Usage = 1 << 12;
 /// More than 64 bits of data, which a store reads after it is issued.
 pub(crate) const WIDE_DATA: Usage = 1 << 13;
-/// A register that the text does not name, or a result of which a part is kept.
+/// A register that the text does not name, a result of which a part is kept, or a WMMA's scale.
 pub(crate) const IMPLIED: Usage = 1 << 14;
 /// `vccz` or `execz`.
 pub(crate) const ZERO_FLAG: Usage = 1 << 15;

@@ -125,8 +125,8 @@ pub(crate) enum Twist {
     None,
     /// One of these lies between the two.
     Across(Classes),
-    /// Fewer than two of these lie between the two.
-    EndedByTwo(Classes),
+    /// Fewer than this many of these lie between the two.
+    FewerThan(u8, Classes),
     /// A VALU instruction has read the aligned pair of SGPRs at some earlier time.
     AfterVectorRead,
     /// The last scalar that a VALU instruction read is this register, as a mask.
@@ -234,15 +234,15 @@ impl Rule {
         self
     }
 
-    pub(super) const fn cautious(mut self) -> Rule {
-        self.certainty = Certainty::Cautious;
-        self.doubt = "compilers keep them apart, but the manuals do not ask for it";
+    pub(super) const fn doubtful(mut self, doubt: &'static str) -> Rule {
+        self.certainty = Certainty::Possible;
+        self.doubt = doubt;
         self
     }
 
-    pub(super) const fn possible(mut self, doubt: &'static str) -> Rule {
-        self.certainty = Certainty::Possible;
-        self.doubt = doubt;
+    pub(super) const fn cautious(mut self) -> Rule {
+        self.certainty = Certainty::Cautious;
+        self.doubt = "compilers keep them apart, but it is not certain that the hardware needs it";
         self
     }
 
