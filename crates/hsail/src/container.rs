@@ -1,5 +1,7 @@
 //! The files that a BRIG module can be kept in: by itself, or as the `.brig` section of an ELF file.
 
+use std::borrow::Cow;
+
 use object::LittleEndian;
 use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
@@ -58,14 +60,14 @@ impl Container {
     }
 
     /// A file of this kind that holds `module`.
-    pub(crate) fn wrap(self, module: &[u8]) -> Vec<u8> {
+    pub(crate) fn wrap(self, module: &[u8]) -> Cow<'_, [u8]> {
         let is_64 = match self {
-            Container::Brig => return module.to_vec(),
+            Container::Brig => return module.into(),
             Container::Elf32 => false,
             Container::Elf64 => true,
         };
         let bytes = Vec::with_capacity(module.len() + 512);
-        ElfWriter { bytes, is_64 }.write(module)
+        ElfWriter { bytes, is_64 }.write(module).into()
     }
 }
 

@@ -105,14 +105,18 @@ pub struct Fault {
 /// The faults of one run. One that is found again is only counted.
 pub struct Faults {
     found: Vec<Fault>,
+    repeats: u64,
     limit: u64,
 }
 
 impl Faults {
+    /// So many repeats count as one more error, so that endless rubbish is not read to its end.
+    const REPEATS_PER_ERROR: u64 = 10_000;
+
     pub fn new(limits: &Limits) -> Faults {
         Faults {
-            found: Vec::new(),
             limit: limits.get(Limit::Errors).max(1),
+            ..Faults::unlimited()
         }
     }
 
@@ -120,6 +124,7 @@ impl Faults {
     pub fn unlimited() -> Faults {
         Faults {
             found: Vec::new(),
+            repeats: 0,
             limit: u64::MAX,
         }
     }
@@ -136,7 +141,10 @@ impl Faults {
     pub fn add(&mut self, fault: Fault) {
         let is_full = self.is_full();
         match self.found.iter_mut().find(|it| it.message == fault.message) {
-            Some(first) => first.repeats += 1,
+            Some(first) => {
+                first.repeats += 1;
+                self.repeats += 1;
+            }
             None if is_full => {}
             None => self.found.push(fault),
         }
@@ -144,7 +152,7 @@ impl Faults {
 
     /// Whether the run should stop.
     pub fn is_full(&self) -> bool {
-        self.found.len() as u64 >= self.limit
+        self.found.len() as u64 + self.repeats / Faults::REPEATS_PER_ERROR >= self.limit
     }
 
     pub fn into_result(self) -> Result<(), Faults> {

@@ -1,5 +1,6 @@
 //! A module, and the ways into and out of it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
@@ -129,7 +130,7 @@ impl Module {
     }
 
     /// The contents of a file of the given kind.
-    pub fn to_bytes(&self, container: Container) -> Vec<u8> {
+    pub fn to_bytes(&self, container: Container) -> Cow<'_, [u8]> {
         container.wrap(&self.bytes)
     }
 

@@ -44,6 +44,10 @@ pub use wavesmith_obj as obj;
 #[doc = include_str!("../../../docs/library.md")]
 struct ExamplesOfTheManual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/hsail.md")]
+struct ExamplesOfHsail;
+
 /// The version of LLVM whose output wavesmith matches.
 pub const LLVM_VERSION: &str = "22.1.8";
 

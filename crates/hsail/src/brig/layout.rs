@@ -41,30 +41,23 @@ pub fn empty_section(name: &str, capacity: usize) -> Vec<u8> {
 
 impl Layout {
     /// Joins sections that began as [`empty_section`] into a module.
-    pub fn join(sections: [&[u8]; 3]) -> (Vec<u8>, Layout) {
+    pub fn join(mut sections: [Vec<u8>; 3]) -> (Vec<u8>, Layout) {
         let mut end = HEADER_SIZE + 8 * sections.len();
-        let ranges = sections.map(|section| {
+        let ranges = sections.each_mut().map(|section| {
+            let size = section.len() as u64;
+            section[..8].copy_from_slice(&size.to_le_bytes());
             let start = end.next_multiple_of(SECTION_ALIGNMENT);
             end = start + section.len();
             start..end
         });
         let size = end.next_multiple_of(SECTION_ALIGNMENT);
-        let mut module = Vec::with_capacity(size);
-        module.extend_from_slice(MAGIC);
-        VERSION.0.write(&mut module);
-        VERSION.1.write(&mut module);
-        (size as u64).write(&mut module);
-        // The hash is optional.
-        module.resize(SECTION_COUNT_AT, 0);
-        (sections.len() as u32).write(&mut module);
-        (HEADER_SIZE as u64).write(&mut module);
-        for range in &ranges {
-            (range.start as u64).write(&mut module);
-        }
-        for section in sections {
+        // Growing the first section in place touches less new memory than copying it.
+        let [mut module, later @ ..] = sections;
+        module.reserve_exact(size - module.len());
+        module.splice(..0, module_header(size, &ranges));
+        for section in later {
             pad(&mut module, SECTION_ALIGNMENT);
-            (section.len() as u64).write(&mut module);
-            module.extend_from_slice(&section[8..]);
+            module.extend_from_slice(&section);
         }
         pad(&mut module, SECTION_ALIGNMENT);
         (module, Layout(ranges))
@@ -100,6 +93,23 @@ impl Layout {
             operands,
         }
     }
+}
+
+/// All that comes before the first section.
+fn module_header(size: usize, sections: &[Range<usize>]) -> Vec<u8> {
+    let mut header = MAGIC.to_vec();
+    VERSION.0.write(&mut header);
+    VERSION.1.write(&mut header);
+    (size as u64).write(&mut header);
+    // The hash is optional.
+    header.resize(SECTION_COUNT_AT, 0);
+    (sections.len() as u32).write(&mut header);
+    (HEADER_SIZE as u64).write(&mut header);
+    for section in sections {
+        (section.start as u64).write(&mut header);
+    }
+    pad(&mut header, SECTION_ALIGNMENT);
+    header
 }
 
 fn field<T: Wire>(module: &[u8], offset: usize) -> Checked<T> {

@@ -92,13 +92,14 @@ impl<'a> Brig<'a> {
         self.words(list).map(CodeOffset)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operand(self, offset: OperandOffset) -> Operand {
         let operand = split(self.operands, offset.0);
         let operand = operand.and_then(|(kind, body)| Operand::decode(kind, body));
         operand.unwrap_or(Operand::Absent)
     }
 
+    #[inline]
     pub fn entry(self, offset: CodeOffset) -> Entry {
         let entry = split(self.code, offset.0);
         let entry = entry.and_then(|(kind, body)| Entry::decode(kind, body));

@@ -127,7 +127,7 @@ pub trait Kinded: Sized {
     fn encode(&self, section: &mut Vec<u8>) -> u16;
 
     /// Appends the whole entry.
-    #[inline]
+    #[inline(always)]
     fn append_to(&self, section: &mut Vec<u8>) {
         let start = section.len();
         section.extend_from_slice(&[0; 4]);
@@ -154,7 +154,7 @@ macro_rules! kinds {
         }
 
         impl Kinded for $name {
-            #[inline]
+            #[inline(always)]
             fn decode(kind: u16, body: &[u8]) -> Option<Self> {
                 let reader = &mut Reader::new(body);
                 match kind {
@@ -163,7 +163,7 @@ macro_rules! kinds {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             fn encode(&self, section: &mut Vec<u8>) -> u16 {
                 match self {
                     $($name::$variant $(($binding))? => {

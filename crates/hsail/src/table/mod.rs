@@ -14,12 +14,15 @@ use crate::brig::{Brig, Field, Format, Instruction, Operand};
 use crate::types::Type;
 use crate::vocabulary::{Model, Round};
 
+const FIRST_EXTENSION: u16 = 0x8000;
+
 /// Every opcode.
 #[derive(Default)]
 pub struct Table {
     opcodes: Vec<Opcode>,
     by_name: HashMap<&'static [u8], usize>,
-    by_number: HashMap<u16, usize>,
+    /// The standard opcodes, then those from [`FIRST_EXTENSION`] on.
+    by_number: [Vec<usize>; 2],
 }
 
 pub struct Opcode {
@@ -135,14 +138,18 @@ impl Table {
         self.by_name.get(name).map(|&index| &self.opcodes[index])
     }
 
+    #[inline]
     pub fn numbered(&self, number: u16) -> Option<&Opcode> {
-        let index = self.by_number.get(&number)?;
-        Some(&self.opcodes[*index])
+        let range = &self.by_number[usize::from(number / FIRST_EXTENSION)];
+        self.opcodes
+            .get(*range.get(usize::from(number % FIRST_EXTENSION))?)
     }
 
     /// The opcode of an instruction that was parsed, or loaded and checked.
+    #[inline]
     pub fn of(&self, instruction: &Instruction) -> &Opcode {
-        &self.opcodes[self.by_number[&instruction.opcode]]
+        let opcode = self.numbered(instruction.opcode);
+        opcode.expect("a module holds only opcodes of the table")
     }
 }
 

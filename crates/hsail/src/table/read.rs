@@ -7,7 +7,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::{
-    Family, Form, Length, Opcode, OperandKind, OperandRule, Suffix, Table, Traits, Typing, Values,
+    FIRST_EXTENSION, Family, Form, Length, Opcode, OperandKind, OperandRule, Suffix, Table, Traits,
+    Typing, Values,
 };
 use crate::brig::{Field, Format};
 use crate::types::Type;
@@ -67,7 +68,10 @@ impl Table {
             };
             let number = known(number, parsed.ok());
             self.by_name.insert(name.as_bytes(), self.opcodes.len());
-            self.by_number.insert(number, self.opcodes.len());
+            let range = &mut self.by_number[usize::from(number / FIRST_EXTENSION)];
+            let slot = usize::from(number % FIRST_EXTENSION);
+            range.resize(range.len().max(slot + 1), usize::MAX);
+            range[slot] = self.opcodes.len();
             self.opcodes.push(Opcode {
                 name,
                 number,

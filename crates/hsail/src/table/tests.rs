@@ -4,7 +4,9 @@ use super::*;
 fn names_and_numbers_stand_once() {
     let table = Table::get();
     assert_eq!(table.by_name.len(), table.opcodes.len());
-    assert_eq!(table.by_number.len(), table.opcodes.len());
+    for opcode in &table.opcodes {
+        assert_eq!(table.numbered(opcode.number).unwrap().name, opcode.name);
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod build;
 mod bundling;
 mod clang;
 mod hand_over;
+mod hsail;
 mod library;
 mod linking;
 mod llvm_mc;

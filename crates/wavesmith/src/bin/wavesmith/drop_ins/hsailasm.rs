@@ -73,7 +73,10 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
     }
     let (contents, ending) = match job.action {
         Action::Assemble => (module.to_bytes(job.container), ending(job.container)),
-        Action::Disassemble => (module.disassemble_with(&job.writing).into_bytes(), "hsail"),
+        Action::Disassemble => (
+            module.disassemble_with(&job.writing).into_bytes().into(),
+            "hsail",
+        ),
         _ => return Ok(()),
     };
     let output = job.output.unwrap_or_else(|| beside(&input, ending));
