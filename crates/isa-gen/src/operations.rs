@@ -8,7 +8,8 @@ use crate::table::{Error, Row};
 const ALL_GPUS: GpuSet = GpuSet::MAX;
 
 /// The attributes of a group that are neither a modifier nor a trait.
-const SETTINGS: [&str; 22] = [
+const SETTINGS: [&str; 23] = [
+    "dpp_vector",
     "ignores",
     "ignores_abs",
     "only_halves",
@@ -170,6 +171,7 @@ fn parse_classes(row: &Row, letters: &str) -> Result<Accepts, Error> {
             'v' => Accepts::VGPR,
             'a' => Accepts::AGPR,
             's' => Accepts::SCALAR,
+            'r' => Accepts::SGPR,
             'g' => Accepts::GENERAL,
             'e' => Accepts::ALL_EXEC,
             'm' => Accepts::M0,

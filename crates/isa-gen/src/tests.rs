@@ -1,1 +1,91 @@
+//! Mistakes in a table are reported with their file and line.
 
+use std::path::Path;
+
+use crate::formats::Formats;
+use crate::forms::Forms;
+use crate::gpus::Gpus;
+use crate::{index, operations, table};
+
+const SOP1: &str = "sop1 .. 31:23=0x17d sdst=22:16 op=15:8 src0=7:0";
+const MOVE: &str = "sop1 sdst:b32 src0:b32\n s_mov_b32 gfx6=3";
+
+/// The generation and opcode of each form, or the first fault.
+fn compile(formats: &str, operations: &str) -> Result<Vec<(String, u32)>, String> {
+    let tables = Path::new(env!("CARGO_MANIFEST_DIR")).join("../isa/tables");
+    let gpus = Gpus::read(&tables).unwrap();
+    let steps = || {
+        let formats = Formats::parse(&table::parse("formats", formats), &gpus)?;
+        let groups = operations::parse(&table::parse("operations", operations), &gpus)?;
+        let forms = Forms::expand(&groups, &formats, &gpus)?;
+        index::by_bits(&forms)?;
+        let opcodes = forms.forms.iter().map(|form| {
+            let generation = gpus.generations[form.generation].name.clone();
+            (generation, form.opcode)
+        });
+        Ok(opcodes.collect())
+    };
+    steps().map_err(|error: table::Error| error.to_string())
+}
+
+#[test]
+fn an_opcode_holds_until_the_next_entry() {
+    let row = "sop1 sdst:b32 src0:b32\n s_mov_b32 gfx7=3 gfx8=0 cdna2=none gfx10=3 gfx11=none";
+    let opcodes = compile(SOP1, row).unwrap();
+    let expected = [("gfx7", 3), ("gfx8", 0), ("gfx9", 0), ("gfx10", 3)];
+    assert_eq!(opcodes, expected.map(|(name, code)| (name.into(), code)));
+}
+
+#[test]
+fn faults_name_their_place() {
+    let cases = [
+        (
+            SOP1,
+            "sop1 sdst:b32 src0:b32\n s_mov_b32 gfx6=3\n s_not_b32 gfx6=7 gfx9=3",
+            "operations:3: opcode 0x3 is also that of s_mov_b32 at operations:2",
+        ),
+        (
+            SOP1,
+            "sop1 sdst:b32 src0:b32\n s_mov_b32 gfx6=0x100",
+            "operations:2: opcode 0x100 does not fit its field",
+        ),
+        (
+            "sop1 .. 31:23=0x17d sdst=22:16 op=15:8 src0=8:0",
+            MOVE,
+            "operations:1: on gfx600, the bits of `src0` overlap another field",
+        ),
+        (
+            "sop1 .. 31:23=0x17d sdst=22:16 op=15:8 src0=6:0",
+            MOVE,
+            "operations:1: on gfx600, no field of the format claims bit 7",
+        ),
+        (
+            "sop1 .. 31:23=0x17d sdst=22:16 op=15:8 src0=33:0",
+            MOVE,
+            "formats:1: `33:0` is not HIGH:LOW within one of four dwords",
+        ),
+        (
+            SOP1,
+            "sop1 sdst:b32 src1:b32\n s_mov_b32 gfx6=3",
+            "operations:1: on gfx600, the format has no field `src1`",
+        ),
+        (
+            SOP1,
+            "sop1 sdst:b33",
+            "operations:1: `b33` is neither a type nor a syntax",
+        ),
+        (
+            SOP1,
+            "sop1 sdst:b32 wirtes=scc",
+            "operations:1: `wirtes` means nothing here",
+        ),
+        (
+            SOP1,
+            "sop1 sdst:b32\n s_mov_b32 gfx6=3(gfx5*)",
+            "operations:2: `gfx5*` names no GPU",
+        ),
+    ];
+    for (formats, operations, message) in cases {
+        assert_eq!(compile(formats, operations), Err(message.into()));
+    }
+}

@@ -35,6 +35,8 @@ flags! {
         PACKED_SCALAR = 5,
         /// The sources of an export are enabled and, with `compr`, moved.
         EXPORT = 6,
+        /// The part of the sparse index exists in this wave size.
+        SPARSE_INDEX = 7,
     }
 }
 
@@ -47,6 +49,10 @@ flags! {
         TWO_BLANKS = 1,
         /// In wide dual issue, only the first source's bank is checked; after `::`, as the second.
         SHIFTED_BANKS = 2,
+        /// An atomic that returns into AGPRs loses its `sc1`.
+        AGPRS_DROP_SC1 = 3,
+        /// The third entry of `op_sel` is not stored, but the assembler wants it to equal the fourth.
+        SELECTS_ACCUMULATOR = 4,
     }
 }
 

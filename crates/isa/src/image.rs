@@ -3,7 +3,8 @@
 use arrayvec::ArrayVec;
 use wavesmith_isa_layout::{Piece, Shape, Slot, Syntax};
 
-use crate::{Capability, Encoding, Instruction, Modifier, RegisterFile, Registers, Trait};
+use crate::tables::ShapeParts;
+use crate::{Capability, Encoding, Instruction, Modifier, RegisterFile, Registers, Role, Trait};
 
 /// The most entries of an address list.
 pub(crate) const LONGEST_LIST: usize = 13;
@@ -84,14 +85,26 @@ pub(crate) fn address_dwords(image: &Instruction, slot: &Slot) -> u8 {
     leading_values(image) + components + gradients
 }
 
+/// The most dwords that the operation's address can have.
+fn longest_address(image: &Instruction) -> u8 {
+    let gradients = 6 * count_of(image, &[Trait::Gradients]);
+    (leading_values(image) + 3 + count_of(image, &[Trait::Level]) + gradients).max(4)
+}
+
+/// Only a plain load or store has room for the four coordinates of a multisampled array.
+pub(crate) fn has_too_many_coordinates(image: &Instruction) -> bool {
+    let address = image.shape().slot(Role::Vaddr);
+    address.is_some_and(|slot| {
+        let dwords = address_dwords(image, slot);
+        dwords > longest_address(image) && !(dwords == 8 && slot.syntax == Syntax::Coordinates)
+    })
+}
+
 /// Whether one range of `count` registers can be the address.
 pub(crate) fn fits_range(image: &Instruction, slot: &Slot, count: u8) -> bool {
     let fewest = address_dwords(image, slot);
     let most = match (image.modifier(Modifier::Dim), slot.parts[0]) {
-        (None, 0) => {
-            let gradients = 6 * count_of(image, &[Trait::Gradients]);
-            (leading_values(image) + 3 + count_of(image, &[Trait::Level]) + gradients).max(4)
-        }
+        (None, 0) => longest_address(image),
         _ => fewest,
     };
     // Older assemblers had no ranges of five to seven registers, and took eight.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use wavesmith_isa_layout::{ModifierSlot, Shape, Syntax, Words};
 
+use crate::print::Voice;
 use crate::tables::{Form, ShapeParts};
 use crate::{Encoding, Gpu, Modifier, Operation, Role, Trait, WaveSize, image};
 
@@ -151,10 +152,11 @@ impl Instruction {
     }
 }
 
+/// As LLVM's disassembler prints it.
 impl fmt::Display for Instruction {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut text = String::new();
-        self.print(None, &mut text);
+        self.print_as(Voice::Disassembler, None, &mut text);
         out.pad(&text)
     }
 }

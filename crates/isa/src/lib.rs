@@ -40,3 +40,6 @@ pub use register::{RegisterFile, Registers, Special};
 pub use target::{Target, WaveSize};
 pub use waits::CounterField;
 pub use wavesmith_isa_layout::{Access, Encoding, Modifier, Role, Trait, Type};
+
+#[cfg(test)]
+mod recorded_tests;

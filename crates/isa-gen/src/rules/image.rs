@@ -92,7 +92,8 @@ fn add_address(
             None => vec![Piece(72, 24), Piece(56, 8)],
         };
         draft.layout.shared.extend(rest_of_list);
-        if more.is_some() && rules.operands().any(|other| other.role == Role::Ssamp) {
+        let samples = rules.operands().any(|other| other.role == Role::Ssamp);
+        if more.is_some() && samples && draft.slots[0].syntax != Syntax::Off {
             draft.shape.quirks |= Quirks::TWO_BLANKS;
         }
     }

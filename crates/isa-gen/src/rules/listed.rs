@@ -77,6 +77,9 @@ pub(super) fn add_modifiers(rules: &Rules, draft: &mut Draft) -> Result<(), Faul
             if value == "swizzle" {
                 slot.notation = Notation::Swizzle;
             }
+            if value == "signed" {
+                slot.range = [-(slot.range[1] / 2) - 1, slot.range[1] / 2];
+            }
             slot.always_printed = modifier.name().starts_with("wait_");
         }
     }

@@ -155,6 +155,7 @@ impl<'a> Rules<'a> {
         for (name, quirk) in [
             ("two_blanks", Quirks::TWO_BLANKS),
             ("shifted_banks", Quirks::SHIFTED_BANKS),
+            ("agprs_drop_sc1", Quirks::AGPRS_DROP_SC1),
         ] {
             if self.lists("quirk", name) {
                 draft.shape.quirks |= quirk;
@@ -192,7 +193,7 @@ fn settle_status_registers(slot: &mut Slot) {
     if !slot.accepts.has(Accepts::STATUS) {
         return;
     }
-    if slot.accepts.has(Accepts::INLINE) || slot.element == Type::Mask {
+    if slot.accepts.has(Accepts::CONSTANT) || slot.element == Type::Mask {
         slot.accepts |= Accepts::APERTURE;
     } else if slot.dwords[0] > 1 {
         slot.accepts = slot.accepts.without(Accepts::STATUS);

@@ -144,7 +144,7 @@ fn is_suffixed(rules: &Rules, variant: Variant) -> bool {
     let has_operands = rules.operands().next().is_some();
     match variant.extension {
         Extension::None if rules.format() == "interp" => rules.gpu_has("dpp"),
-        Extension::None if !variant.long && rules.lists("quirk", "no_suffix") => false,
+        Extension::None if rules.lists("quirk", "no_suffix") => false,
         Extension::None if rules.is("suffixed") => true,
         Extension::None => has_operands && has_short_encoding(rules) && has_long_encoding(rules),
         Extension::Sdwa => has_operands && (!compares || rules.gpu_has("sdwa_scalar")),
@@ -261,6 +261,7 @@ fn accepted(rules: &Rules, draft: &Draft, operand: &Operand, variant: Variant) -
     let scalar_too = match (variant.extension, operand.role) {
         (Extension::None, _) => true,
         (Extension::Sdwa, _) => rules.gpu_has("sdwa_scalar"),
+        (_, role) if rules.lists("dpp_vector", role.name()) => false,
         (_, Role::Src1) => variant.long && rules.gpu_has("dpp_scalar_source"),
         (_, role) => role == Role::Src2,
     };

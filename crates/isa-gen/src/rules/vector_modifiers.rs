@@ -1,7 +1,8 @@
 //! The modifiers of vector arithmetic in each of its encodings.
 
 use wavesmith_isa_layout::{
-    Checks, Encoding, Field, Modifier, ModifierSlot, NO_BIT, Piece, Role, SlotFlags, Syntax, Type,
+    Checks, Encoding, Field, Modifier, ModifierSlot, NO_BIT, Piece, Quirks, Role, SlotFlags,
+    Syntax, Type,
 };
 
 use super::Rules;
@@ -36,13 +37,18 @@ fn has_float_result(draft: &Draft) -> bool {
 
 fn add_listed(rules: &Rules, draft: &mut Draft, variant: Variant) -> Result<(), Fault> {
     if variant.halves && !rules.is("op_sel") {
-        // The accumulator has an entry of its own.
-        let accumulates = rules.format() == "vop2" && rules.is("updates");
-        add_selection(rules, draft, if accumulates { "11x1" } else { "" })?;
+        if rules.format() == "vop2" && rules.is("updates") {
+            draft.shape.quirks |= Quirks::SELECTS_ACCUMULATOR;
+            add_selection(rules, draft, "11x1")?;
+        } else {
+            add_selection(rules, draft, "")?;
+        }
     }
     for (modifier, value) in rules.listed_modifiers() {
         match modifier {
-            Modifier::OpSel if variant.halves => add_selection(rules, draft, "")?,
+            Modifier::OpSel if variant.halves && !value.contains('0') => {
+                add_selection(rules, draft, "")?
+            }
             Modifier::OpSel if !draft.layout.has("op_sel_hi") => {
                 add_selection(rules, draft, value)?
             }
@@ -70,6 +76,7 @@ fn add_listed(rules: &Rules, draft: &mut Draft, variant: Variant) -> Result<(), 
                 let mut field = draft.field("index_key")?;
                 field.pieces[0].1 = if value == "3" { 2 } else { 1 };
                 draft.modifier_in(field, modifier);
+                draft.shape.checks |= Checks::SPARSE_INDEX;
             }
             _ => {
                 let slot = draft.modifier_in(draft.field(modifier.name())?, modifier);
@@ -148,7 +155,8 @@ fn add_selection(rules: &Rules, draft: &mut Draft, pattern: &str) -> Result<(), 
     if pattern.len() != 4 {
         bits.truncate(source_count(draft));
     }
-    if rules.format() != "vopc" || draft.shape.encoding != Encoding::E64Dpp {
+    let names_mask = draft.slots[0].role == Role::Sdst && draft.shape.encoding != Encoding::E64Dpp;
+    if rules.format() != "vopc" || names_mask {
         bits.push(vdst);
     }
     let taken = match rules.attribute("byte_sel") {
@@ -237,7 +245,7 @@ fn add_dpp(rules: &Rules, draft: &mut Draft) {
     if let Some(slot) = draft.modifier(Modifier::Fi) {
         slot.range = [0, 1];
     }
-    if !is_narrow(rules) && rules.gpu_has("dpp_64_bit") {
+    if rules.exists("wide_dpp", !is_narrow(rules)) && rules.gpu_has("dpp_64_bit") {
         draft.shape.checks |= Checks::WIDE_DPP;
     }
 }

@@ -160,6 +160,19 @@ pub(crate) struct Request {
 }
 
 impl Request {
+    #[inline]
+    pub fn new(name: Place) -> Request {
+        Request {
+            arguments: ArrayVec::new(),
+            settings: ArrayVec::new(),
+            given: ModifierSet::default(),
+            list: ArrayVec::new(),
+            hint: None,
+            any_order: false,
+            name,
+        }
+    }
+
     pub fn setting(&self, modifier: Modifier) -> Option<&Setting> {
         self.settings
             .iter()

@@ -6,9 +6,8 @@ use wavesmith_isa_layout::{Checks, Implicit};
 use super::{Attempt, Place};
 use crate::error::{Error, Result};
 use crate::names::Names;
-use crate::syntax::packed::Hint;
 use crate::tables::ShapeParts;
-use crate::{Capability, Encoding, Gpu, Modifier, Role, Special, Trait, Value, image};
+use crate::{Capability, Gpu, Modifier, RegisterFile, Role, Special, Trait, Value};
 
 /// The distinct scalar registers that are read: code, size and place.
 #[derive(Default)]
@@ -71,6 +70,9 @@ impl Attempt<'_> {
         if checks.has(Checks::PACKED_SCALAR) {
             self.check_packed_scalars()?;
         }
+        if checks.has(Checks::SPARSE_INDEX) {
+            self.check_sparse_index()?;
+        }
         if checks.has(Checks::EXPORT) && self.instruction.has(Modifier::Compr) {
             self.compress_export();
         }
@@ -128,7 +130,7 @@ impl Attempt<'_> {
         Error::new("constant-bus", last.range(), message).with_help("copy this one to a VGPR first")
     }
 
-    fn refuse<T>(&self, modifier: Modifier, message: impl Into<String>) -> Result<T> {
+    pub(super) fn refuse<T>(&self, modifier: Modifier, message: impl Into<String>) -> Result<T> {
         Err(Error::new(
             "invalid-modifier",
             self.request.place_of(modifier),
@@ -136,67 +138,7 @@ impl Attempt<'_> {
         ))
     }
 
-    #[inline]
-    fn check_policy(&mut self) -> Result<()> {
-        if self.shape.is(Trait::Atomic) && self.instruction.disagrees_about_returning() {
-            self.refuse_mismatched_result()?;
-        }
-        self.request
-            .hint
-            .map_or(Ok(()), |hint| self.check_hint(hint))
-    }
-
-    #[cold]
-    fn refuse_mismatched_result(&mut self) -> Result<()> {
-        let flags = [
-            (Modifier::Th, "th:TH_ATOMIC_RETURN"),
-            (Modifier::Sc0, "sc0"),
-        ];
-        let found = flags
-            .into_iter()
-            .find(|&(modifier, _)| self.shape.allowed.has(modifier));
-        let (modifier, text) = found.unwrap_or((Modifier::Glc, "glc"));
-        if !self.instruction.returns_old_value() {
-            return self.refuse(modifier, format!("an atomic with a result needs `{text}`"));
-        }
-        let message = format!("`{text}` returns the old value, but no register is given for it");
-        if modifier != Modifier::Th {
-            return self.refuse(modifier, message);
-        }
-        // LLVM lets this pass, and the value lands in v0.
-        self.warn(self.request.name, || message);
-        Ok(())
-    }
-
-    fn check_hint(&self, hint: Hint) -> Result<()> {
-        let value = self.instruction.modifier(Modifier::Th).unwrap_or(0);
-        let written = self
-            .request
-            .setting(Modifier::Th)
-            .map_or(0, |setting| setting.value);
-        let system_scope = self.instruction.modifier(Modifier::Scope) == Some(Hint::SYSTEM_SCOPE);
-        let suitable = Hint::names_for(self.shape);
-        if written == 0 {
-            Ok(())
-        } else if self.shape.encoding == Encoding::Smem && i64::from(value) != written {
-            self.refuse(Modifier::Th, "a scalar load has one hint for all caches")
-        } else if value == Hint::BYPASS && hint.bypasses != system_scope {
-            self.refuse(
-                Modifier::Th,
-                "with this hint, `scope:SCOPE_SYS` is spelt BYPASS, and BYPASS needs that scope",
-            )
-        } else if hint.names != suitable {
-            let example = suitable.name_of(1, self.target.gpu).unwrap_or_default();
-            self.refuse(
-                Modifier::Th,
-                format!("this instruction takes hints such as `{example}`"),
-            )
-        } else {
-            Ok(())
-        }
-    }
-
-    fn value_of(&self, role: Role) -> Option<Value> {
+    pub(super) fn value_of(&self, role: Role) -> Option<Value> {
         self.instruction.value_in(self.shape.slot(role)?).ok()?
     }
 
@@ -223,41 +165,21 @@ impl Attempt<'_> {
         Err(error.with_help("use the same registers, or separate ones"))
     }
 
-    fn check_image(&self) -> Result<()> {
-        let image = &self.instruction;
-        let channels = image.modifier(Modifier::Dmask).unwrap_or(0);
-        let atomic_dwords = if image.is(Trait::CompareSwap) {
-            2..=5
-        } else {
-            1..=3
+    /// Where a lane of wave32 holds twice as much of the matrix, its index has half as many parts.
+    fn check_sparse_index(&self) -> Result<()> {
+        let (Some(key), Some(matrix)) = (
+            self.shape.modifier_slot(Modifier::IndexKey),
+            self.shape.slot(Role::Src0),
+        ) else {
+            return Ok(());
         };
-        let suits_atomic = matches!(channels, 0x1 | 0x3 | 0xf)
-            && atomic_dwords.contains(&image::data_dwords(image));
-        if image.is(Trait::Atomic) && !suits_atomic {
-            let [narrow, wide] = if image.is(Trait::CompareSwap) {
-                [0x3, 0xf]
-            } else {
-                [0x1, 0x3]
-            };
-            self.refuse(
-                Modifier::Dmask,
-                format!("this atomic needs `dmask:{narrow:#x}` or `dmask:{wide:#x}`"),
-            )
-        } else if image.is(Trait::Gather) && channels.count_ones() != 1 {
-            self.refuse(
-                Modifier::Dmask,
-                "a gather needs a `dmask` with exactly one channel",
-            )
-        } else if image.is(Trait::Multisampled)
-            && image.modifier(Modifier::Dim) < Some(image::FIRST_MULTISAMPLED)
-        {
-            self.refuse(
-                Modifier::Dim,
-                "this load needs `dim:2D_MSAA` or `dim:2D_MSAA_ARRAY`",
-            )
-        } else {
-            Ok(())
+        let share = self.instruction.dwords_in(matrix) / matrix.dwords[1];
+        let highest = key.range[1] / i32::from(share);
+        if self.instruction.modifier_in(key) <= highest {
+            return Ok(());
         }
+        let message = format!("in wave32, `index_key` of this instruction goes up to {highest}");
+        self.refuse(Modifier::IndexKey, message)
     }
 
     fn check_wide_dpp(&self) -> Result<()> {
@@ -276,7 +198,7 @@ impl Attempt<'_> {
         let high_halves = selected(Modifier::OpSel) | selected(Modifier::OpSelHi);
         for (index, role) in [Role::Src0, Role::Src1, Role::Src2].into_iter().enumerate() {
             let is_scalar = match self.value_of(role) {
-                Some(Value::Registers(registers)) => !registers.file.is_vector(),
+                Some(Value::Registers(registers)) => registers.file == RegisterFile::Sgpr,
                 value => matches!(value, Some(Value::Special(_))),
             };
             if is_scalar && high_halves >> index & 1 != 0 {

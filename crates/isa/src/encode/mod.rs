@@ -8,6 +8,8 @@ mod checks;
 mod constants;
 mod dual;
 mod explain;
+mod literal;
+mod memory_checks;
 mod operands;
 
 pub use argument::Argument;
@@ -17,7 +19,7 @@ pub(crate) use explain::unsupported;
 use wavesmith_isa_layout::{ModifierSlot, Notation, Shape, SlotFlags};
 
 use self::checks::ScalarReads;
-use self::constants::Literal;
+use self::literal::Literal;
 use crate::error::{Error, Result};
 use crate::syntax::{Fixup, Mnemonic};
 use crate::tables::{Form, Name, ShapeParts};

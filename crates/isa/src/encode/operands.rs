@@ -1,12 +1,12 @@
 //! Putting one operand in its place. Each method says whether the operand fits there.
 
-use wavesmith_isa_layout::{Accepts, NO_BIT, Slot, SlotFlags, Syntax};
+use wavesmith_isa_layout::{Accepts, NO_BIT, Quirks, Slot, SlotFlags, Syntax};
 
 use super::{Argument, Attempt, Kind};
 use crate::error::Error;
 use crate::operand::SDWA_MASK_GIVEN;
 use crate::syntax::{Fixup, FixupKind};
-use crate::{Capability, Modifier, RegisterFile, Registers, Special, Type, constant, image};
+use crate::{Capability, Modifier, RegisterFile, Registers, Role, Special, Type, constant, image};
 
 const MARKS: SlotFlags = SlotFlags::NEG.with(SlotFlags::ABS).with(SlotFlags::SEXT);
 
@@ -190,20 +190,23 @@ impl Attempt<'_> {
         }
         let narrow_field = slot.flags.has(SlotFlags::LOW_128);
         if let Some(high) = high {
-            let selected = self
-                .request
-                .setting(Modifier::OpSel)
-                .is_some_and(|setting| setting.value != 0);
-            if selected
-                && slot.half_bit != NO_BIT
-                && self.instruction.words.bit(slot.half_bit) != high
-            {
+            if self.contradicts_selection(slot, high) {
                 let message = "`op_sel` selects the other half of this register";
                 self.violate(|| Error::new("invalid-modifier", argument.place.range(), message));
             }
             self.instruction.words.set_bit(slot.half_bit, high);
         }
         !narrow_field || register.first < 128
+    }
+
+    fn contradicts_selection(&self, slot: &Slot, high: bool) -> bool {
+        let selection = self.request.setting(Modifier::OpSel);
+        let selection = selection.map_or(0, |setting| setting.value);
+        let is_accumulator =
+            slot.role == Role::Vdst && self.shape.quirks.has(Quirks::SELECTS_ACCUMULATOR);
+        let differs = self.instruction.words.bit(slot.half_bit) != high
+            || (is_accumulator && (selection & 0b100 != 0) != high);
+        selection != 0 && slot.half_bit != NO_BIT && differs
     }
 
     fn fill_special(&mut self, slot: &Slot, argument: &Argument, special: Special) -> bool {

@@ -8,19 +8,30 @@ use wavesmith_isa_layout::{Accepts, Quirks, Slot, SlotFlags, Syntax};
 use crate::tables::ShapeParts;
 use crate::{Instruction, Registers, Type, Value, constant, image};
 
+/// Which of LLVM's printers is followed. They differ in one entry of `op_sel`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Voice {
+    Assembler,
+    Disassembler,
+}
+
 impl Instruction {
-    /// Appends the text that LLVM prints for it. If `symbolic` is given, it stands in place of
-    /// the branch distance or the literal.
+    /// Appends the text that LLVM's assembler lists for it, and reads again. If `symbolic` is
+    /// given, it stands in place of the branch distance or the literal.
     pub fn print(&self, symbolic: Option<&str>, out: &mut String) {
+        self.print_as(Voice::Assembler, symbolic, out);
+    }
+
+    pub(crate) fn print_as(&self, voice: Voice, symbolic: Option<&str>, out: &mut String) {
         for (index, part) in self.parts().enumerate() {
             if index != 0 {
                 out.push_str(" :: ");
             }
-            part.print_part(symbolic, out);
+            part.print_part(voice, symbolic, out);
         }
     }
 
-    fn print_part(&self, symbolic: Option<&str>, out: &mut String) {
+    fn print_part(&self, voice: Voice, symbolic: Option<&str>, out: &mut String) {
         let shape = self.shape();
         out.push_str(self.mnemonic());
         if shape.suffixed {
@@ -42,7 +53,7 @@ impl Instruction {
             };
         }
         for slot in shape.modifier_slots() {
-            modifier::print(self, slot, out);
+            modifier::print(self, slot, voice, out);
         }
         if shape.quirks.has(Quirks::TWO_BLANKS) && out.len() > after_mnemonic {
             out.insert(after_mnemonic, ' ');

@@ -1,14 +1,19 @@
 //! The modifiers after an instruction's operands.
 
-use wavesmith_isa_layout::{ModifierSlot, Notation};
+use wavesmith_isa_layout::{ModifierSlot, Notation, Quirks};
 
 use super::symbolic::name_or;
-use super::{decimal, hex, list, signed_hex};
+use super::{Voice, decimal, hex, list, signed_hex};
 use crate::names::{self, Names};
 use crate::syntax::packed::{self, Hint, swizzle};
 use crate::{Capability, Gpu, Instruction, Modifier};
 
-pub(super) fn print(instruction: &Instruction, slot: &ModifierSlot, out: &mut String) {
+pub(super) fn print(
+    instruction: &Instruction,
+    slot: &ModifierSlot,
+    voice: Voice,
+    out: &mut String,
+) {
     let value = instruction.modifier_in(slot);
     if value == slot.default && !slot.always_printed {
         return;
@@ -26,6 +31,10 @@ pub(super) fn print(instruction: &Instruction, slot: &ModifierSlot, out: &mut St
     out.push(':');
     match (slot.notation, slot.modifier) {
         (Notation::Hex, _) => signed_hex(value.into(), out),
+        (_, Modifier::OpSel) if voice == Voice::Assembler && selects_accumulator(instruction) => {
+            let result_half = bits >> 3;
+            entries(bits | result_half << 2, 4, 1, out);
+        }
         (Notation::Bits, _) => entries(bits, slot.field.width(), 1, out),
         (Notation::Swizzle, _) => swizzle_pattern(bits, gpu, out),
         (_, Modifier::Dim) => name_or(
@@ -42,6 +51,10 @@ pub(super) fn print(instruction: &Instruction, slot: &ModifierSlot, out: &mut St
         (_, Modifier::Th) => temporal_hint(instruction, bits, out),
         _ => decimal(value.into(), out),
     }
+}
+
+fn selects_accumulator(instruction: &Instruction) -> bool {
+    instruction.shape().quirks.has(Quirks::SELECTS_ACCUMULATOR)
 }
 
 fn prefixed<'a>(prefix: &str, out: &'a mut String) -> &'a mut String {

@@ -107,11 +107,10 @@ pub fn parse(
     expressions: &mut dyn Expressions,
 ) -> Result<Parsed, Box<Error>> {
     let mut reader = Reader::new(target, *cursor, expressions);
-    let mut request = Request::default();
-    request.name = Place {
+    let mut request = Request::new(Place {
         start: name.start,
         end: name.end,
-    };
+    });
     let encoded = match reader.operands(mnemonic, &mut request)? {
         Encoding::Dual => parse_pair(&mut reader, mnemonic, &request)?,
         _ => {

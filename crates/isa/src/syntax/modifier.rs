@@ -3,12 +3,13 @@
 use wavesmith_base::Cursor;
 use wavesmith_isa_layout::Notation;
 
-use super::Mnemonic;
 use super::packed::{self, Hint};
 use super::reader::Reader;
+use super::{Mnemonic, register};
 use crate::encode::{Request, Setting};
 use crate::error::{Error, Result};
 use crate::names::{self, Names};
+use crate::tables::ShapeParts;
 use crate::{Capability, Modifier};
 
 impl Reader<'_, '_> {
@@ -61,10 +62,18 @@ impl Reader<'_, '_> {
                 ))
             })?;
         let mut shapes = mnemonic.forms(self.target).map(|form| form.shape());
-        let operands_done =
-            |slots: [u16; 2]| usize::from(slots[1] - slots[0]) <= request.arguments.len();
+        // `a16` and `scc` are also registers.
+        let is_register = register::is_next(Cursor::new(name.as_bytes(), 0));
         shapes
-            .any(|shape| shape.allowed.has(modifier) || operands_done(shape.slots))
+            .any(|shape| {
+                let allowed = shape.allowed.has(modifier);
+                let operands_done = shape.slots().len() <= request.arguments.len();
+                if is_register {
+                    allowed && operands_done
+                } else {
+                    allowed || operands_done
+                }
+            })
             .then_some((modifier, value))
     }
 
