@@ -23,7 +23,7 @@ enum Contents {
 
 impl From<Vec<u8>> for InputFile {
     fn from(bytes: Vec<u8>) -> InputFile {
-        InputFile(bytes)
+        InputFile(Contents::Read(bytes))
     }
 }
 
