@@ -8,10 +8,11 @@ use crate::table::{Error, Row};
 const ALL_GPUS: GpuSet = GpuSet::MAX;
 
 /// The attributes of a group that are neither a modifier nor a trait.
-const SETTINGS: [&str; 23] = [
+const SETTINGS: [&str; 24] = [
     "dpp_vector",
     "ignores",
     "ignores_abs",
+    "no_symbol",
     "only_halves",
     "optional",
     "parts",

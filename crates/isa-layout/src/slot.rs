@@ -149,6 +149,8 @@ flags! {
         LITERAL_64 = 10,
         /// An atomic that returns writes the old value here.
         RETURNED = 11,
+        /// Its literal cannot wait for a symbol, though its type would allow that.
+        NO_SYMBOL = 12,
     }
 }
 

@@ -3,6 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use wavesmith_base::Cursor;
+
+use crate::syntax::{Evaluated, Expressions, Mnemonic};
 use crate::tables::{Form, ShapeParts};
 use crate::{Gpu, Instruction, Target, Trait, syntax};
 
@@ -135,4 +138,45 @@ fn damaged_words_decode_whole_or_not_at_all() {
         }
     }
     assert!(decoded_count > 10_000);
+}
+
+#[test]
+fn only_plain_sources_wait_for_a_symbol() {
+    struct Undefined;
+    impl Expressions for Undefined {
+        fn expression(&mut self, cursor: &mut Cursor<'_>) -> Option<Evaluated> {
+            cursor.name();
+            cursor.skip_blanks();
+            Some(Evaluated::Deferred(0))
+        }
+
+        fn term(&mut self, cursor: &mut Cursor<'_>) -> Option<Evaluated> {
+            self.expression(cursor)
+        }
+    }
+
+    let target = Target::new(Gpu::from_name("gfx1250").unwrap());
+    for (line, llvm_accepts) in [
+        ("v_add_f32 v0, later, v1", true),
+        ("v_add_nc_u32 v0, v1, later", true),
+        ("s_mov_b64 s[0:1], later", true),
+        ("v_add_f32 v0, v1, later", false),
+        ("v_add_f16 v0, later, v1", false),
+        ("v_add_f64 v[0:1], later, v[0:1]", false),
+        ("v_pk_add_u16 v0, later, v1", false),
+        ("v_fmaak_f32 v0, v1, v2, later", false),
+        ("s_setreg_imm32_b32 hwreg(1), later", false),
+    ] {
+        let mut cursor = Cursor::new(line.as_bytes(), 0);
+        let name = cursor.name();
+        let mnemonic = Mnemonic::find(name).unwrap();
+        let parsed = syntax::parse(
+            &target,
+            mnemonic,
+            0..name.len(),
+            &mut cursor,
+            &mut Undefined,
+        );
+        assert_eq!(parsed.is_ok(), llvm_accepts, "{line}");
+    }
 }

@@ -140,6 +140,7 @@ impl<'a> Rules<'a> {
             for (attribute, flag) in [
                 ("unaligned", SlotFlags::UNALIGNED),
                 ("wide_constant", SlotFlags::WIDE_CONSTANT),
+                ("no_symbol", SlotFlags::NO_SYMBOL),
                 ("splat", SlotFlags::SPLAT),
             ] {
                 if self.lists(attribute, slot.role.name()) {

@@ -232,7 +232,7 @@ fn wrong_operand(attempt: &Attempt, slot: &Slot, argument: &Argument) -> Box<Err
     let is_number = matches!(argument.kind, Kind::Integer(_) | Kind::Float(_));
     match slot.sizing {
         _ if matches!(argument.kind, Kind::Deferred(_)) => {
-            error.with_help("a symbol must be set before this line, unless the operand takes a 32-bit literal")
+            error.with_help("a symbol must be set before this line, unless the operand is a plain 32-bit source")
         }
         _ if is_number && slot.accepts.has(Accepts::LITERAL) => {
             error.with_help(format!("the value does not fit the type {}", slot.element.name()))

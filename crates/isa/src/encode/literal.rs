@@ -117,7 +117,11 @@ impl Attempt<'_> {
         expression: u32,
     ) -> bool {
         let wide = slot.flags.has(SlotFlags::LITERAL_64);
-        let takes_symbols = matches!(slot.element, Type::B32 | Type::F32) || wide;
+        // LLVM takes one for a plain 32-bit source, and on the scalar unit for a 64-bit one.
+        let is_scalar = !slot.accepts.has(Accepts::VGPR);
+        let takes_symbols = slot.syntax == Syntax::Source
+            && !slot.flags.has(SlotFlags::NEG | SlotFlags::NO_SYMBOL)
+            && (matches!(slot.element, Type::B32 | Type::F32) || (wide && is_scalar));
         self.use_literal(
             slot,
             argument.place,

@@ -85,9 +85,6 @@ impl Attempt<'_> {
                 let number = Argument::from(float.to_bits() as i64);
                 self.fill_rarer_operand(slot, &number)
             }
-            (Syntax::Integer, Kind::Deferred(_)) if slot.field.is_empty() => {
-                self.fill_constant(slot, argument)
-            }
             (_, Kind::Integer(number)) => self.fill_number(slot, argument, number),
             _ => false,
         }
