@@ -10,7 +10,7 @@ use std::ops::Range;
 use wavesmith_obj::elf::RelocationKind;
 
 use crate::assembler::Assembler;
-use crate::symbols::SymbolId;
+use crate::symbols::{Definition, SymbolId};
 pub(crate) use evaluate::{Home, Knowledge, Term, Value};
 pub(crate) use operators::Specifier;
 use operators::{Binary, Function, Unary};
@@ -47,6 +47,11 @@ pub(crate) struct Expressions {
 }
 
 impl Expressions {
+    /// How many operands and operators are stored.
+    pub fn size(&self) -> usize {
+        self.ops.len()
+    }
+
     /// Makes an expression of the ops from `start` on.
     fn seal(&mut self, start: usize) -> ExprId {
         self.ranges.push(start as u32..self.ops.len() as u32);
@@ -105,6 +110,20 @@ impl Assembler<'_> {
         for symbol in self.expressions.symbols(id) {
             self.symbols.register(symbol);
         }
+    }
+
+    /// The definition of a symbol that is set to the expression `id`.
+    pub fn variable(&mut self, id: ExprId) -> Definition {
+        for symbol in self.expressions.symbols(id) {
+            self.symbols[symbol].feeds_variable = true;
+        }
+        Definition::Variable(id)
+    }
+
+    /// The definition of another name for `symbol`.
+    pub fn alias_of(&mut self, symbol: SymbolId) -> Definition {
+        let id = self.symbol_plus(symbol, 0);
+        self.variable(id)
     }
 
     /// `expr` in a form that a fixup or a gap can hold.

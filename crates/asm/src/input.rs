@@ -182,6 +182,8 @@ pub(crate) struct Input<'a> {
     pub statement_start: usize,
     /// The bytes that macros, repetitions and includes have added.
     pub expanded_bytes: u64,
+    /// How many records there were when the last text began.
+    pub records_counted: usize,
     calls: Vec<(Cause, Site)>,
     /// The files that were read, with their passages if they were source.
     included: Vec<(PathBuf, Option<Passage<'a>>)>,
@@ -197,6 +199,7 @@ impl<'a> Input<'a> {
             redirected: false,
             statement_start: 0,
             expanded_bytes: 0,
+            records_counted: 0,
             calls: Vec::new(),
             included: Vec::new(),
         }

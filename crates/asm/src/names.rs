@@ -133,6 +133,10 @@ impl Names {
         String::from_utf8_lossy(self.text(id))
     }
 
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Every name, with its text.
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &[u8])> {
         let entries = self.entries.iter();

@@ -107,7 +107,9 @@ pub(crate) fn real<F: Float>(cursor: &mut Cursor<'_>) -> Outcome<F> {
         lexer::word(cursor);
     }
     let text = String::from_utf8_lossy(&cursor.text()[start..cursor.position()]);
-    let value = text.parse().ok();
+    // The time to convert grows with the square of the length.
+    const LONGEST: usize = 10_000;
+    let value = (text.len() <= LONGEST).then(|| text.parse().ok()).flatten();
     value.ok_or_else(|| invalid(start, cursor, "is no valid floating-point number"))
 }
 

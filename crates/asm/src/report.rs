@@ -127,7 +127,7 @@ impl Reports {
 
     /// Whether so many errors were found that more of them are not worth a search for advice.
     pub fn has_many(&self) -> bool {
-        self.errors + u64::from(self.repeated_errors) > 100
+        self.stopped || self.errors + u64::from(self.repeated_errors) > 100
     }
 
     /// Whether the run was given up.

@@ -168,6 +168,7 @@ pub(crate) struct Sections {
     pub stack: Vec<(usize, Option<usize>)>,
     /// The sum of the parts' grants.
     pub granted: u64,
+    pub gap_count: usize,
     pub has_ident: bool,
     pub is_laid_out: bool,
 }
@@ -292,6 +293,7 @@ impl Sections {
 
     pub fn add_gap(&mut self, filling: Filling, site: Site) {
         let position = self.here();
+        self.gap_count += 1;
         self.parts[self.current].gaps.push(Gap {
             filling,
             site,

@@ -269,11 +269,28 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
+    /// How many lasting records there are, each of which takes memory whatever its text's length.
+    #[inline]
+    fn record_count(&self) -> usize {
+        let sections = self.sections.gap_count + self.sections.parts.len();
+        let symbols = self.symbols.ids().len() + self.symbols.names.count();
+        sections + symbols + self.fixups.len() + self.expressions.size() + self.conditions.depth()
+    }
+
+    /// Counts `bytes` of new text against the limit, and the records that expansions have made.
     #[inline]
     pub fn charge_expansion(&mut self, bytes: u64, at: Range<usize>) -> Outcome {
         /// Starting a text takes about as long as reading this many bytes.
         const OVERHEAD: u64 = 16;
+        const RECORD_SIZE: u64 = 96;
+        let count = self.record_count();
+        let counted = std::mem::replace(&mut self.input.records_counted, count);
+        let records = match self.macros.depth {
+            0 => 0,
+            _ => count.saturating_sub(counted) as u64,
+        };
         let total = self.input.expanded_bytes.saturating_add(bytes);
+        let total = total.saturating_add(records * RECORD_SIZE);
         self.input.expanded_bytes = total.saturating_add(OVERHEAD);
         if total > self.options.limits.get(Limit::Expansion) {
             return Err(self.too_much_expansion(at));

@@ -55,6 +55,8 @@ pub(crate) struct Symbol {
     pub redefinable: bool,
     /// Whether a stored expression names it.
     pub referenced: bool,
+    /// Whether another symbol is set to an expression that names it.
+    pub feeds_variable: bool,
 }
 
 /// The labels `1:` that `1b` and `1f` would mean now.
@@ -70,7 +72,7 @@ pub(crate) struct Symbols {
     list: Vec<Symbol>,
     registered: u64,
     numeric_labels: HashMap<i64, NumericLabel>,
-    /// Counts the changes that can alter the value of a stored expression.
+    /// Counts the changes that can alter the value of a symbol that is set to an expression.
     pub revision: u64,
     /// What `.addrsig_sym` named, and whether `.addrsig` asked for the table.
     pub address_significant: Vec<SymbolId>,
@@ -128,6 +130,7 @@ impl Symbols {
             temporary,
             redefinable: false,
             referenced: false,
+            feeds_variable: false,
         });
         SymbolId(self.list.len() as u32 - 1)
     }
@@ -150,7 +153,7 @@ impl Symbols {
 
     #[inline]
     pub fn define_unlisted(&mut self, id: SymbolId, definition: Definition) {
-        self.revision += u64::from(self[id].referenced);
+        self.revision += u64::from(self[id].feeds_variable);
         self[id].definition = definition;
     }
 
@@ -164,6 +167,7 @@ impl Symbols {
         let successor = Symbol {
             order: 0,
             referenced: false,
+            feeds_variable: false,
             ..self[id].clone()
         };
         self[id].temporary = true;

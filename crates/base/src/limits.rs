@@ -6,12 +6,13 @@ use crate::Diagnostic;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Limit {
-    /// Levels of parentheses, metadata, repetitions or includes. It cannot be raised past 2048,
+    /// Levels of parentheses, metadata, repetitions or includes. It cannot be raised past 1024,
     /// which any thread's stack can hold.
     Nesting,
     /// Levels of macro calls. The default is LLVM's.
     MacroDepth,
-    /// Bytes of text that macros, repetitions and includes make for one file.
+    /// Bytes of text that macros, repetitions and includes make for one file, and of the symbols
+    /// and fixups that the text leaves behind.
     Expansion,
     /// Bytes of one input file, also after it has been decompressed.
     FileSize,
@@ -76,7 +77,7 @@ impl Limits {
     /// Raises or lowers a limit.
     pub fn set(&mut self, limit: Limit, value: u64) {
         self.0[limit as usize] = match limit {
-            Limit::Nesting => value.min(2048),
+            Limit::Nesting => value.min(1024),
             _ => value,
         };
     }

@@ -94,7 +94,8 @@ impl Assembler<'_> {
                     let message = "a symbol cannot be set to a relocation";
                     return Err(Mistake::new(range, "relocation", message));
                 }
-                self.symbols.define(id, Definition::Variable(expression));
+                let definition = self.variable(expression);
+                self.symbols.define(id, definition);
                 self.symbols[id].site = Some(self.site(range.start));
                 self.register_symbols_of(expression);
             }
@@ -212,7 +213,7 @@ impl Assembler<'_> {
         if self.symbols[alias].definition != Definition::Undefined {
             return Err(self.redefinition(alias, range));
         }
-        self.symbols[alias].definition = Definition::Variable(self.symbol_plus(target, 0));
+        self.symbols[alias].definition = self.alias_of(target);
         self.symbols[alias].temporary = true;
         self.symbols.revision += 1;
         self.symbols.weak_references.push((alias, target));
@@ -264,7 +265,7 @@ impl Assembler<'_> {
                 self.report_at(version.site, Diagnostic::error("binding", message));
             }
             let alias = self.symbols.named(&name);
-            let definition = Definition::Variable(self.symbol_plus(original, 0));
+            let definition = self.alias_of(original);
             self.symbols.define(alias, definition);
             self.symbols[alias].binding = self.symbols[original].binding;
             self.symbols[alias].visibility = self.symbols[original].visibility;

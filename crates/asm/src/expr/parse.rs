@@ -167,7 +167,10 @@ impl Assembler<'_> {
         least: u8,
         cursor: &mut Cursor<'_>,
     ) -> Outcome<Operand> {
-        self.operations(left, least, cursor)
+        self.expressions.depth += 1;
+        let operand = self.operations(left, least, cursor)?;
+        self.expressions.depth -= 1;
+        Ok(operand)
     }
 
     #[inline(never)]

@@ -1,0 +1,67 @@
+//! A line that comes again is copied from memory. That must never change what it gives.
+
+use wavesmith_asm::assemble;
+
+use crate::case_file::options_for;
+
+const START: &str = "
+.set a, 1
+.set b, 2
+.macro m x=0
+.if a > 2
+v_mov_b32 v[a + \\x], b
+.else
+s_nop \\x
+.endif
+.endm
+.macro twice x
+m \\x
+m
+.endm
+.macro count
+s_mov_b32 s0, \\@
+.endm
+.macro step
+.set a, (a + 1) % 9
+.endm
+";
+
+const LINES: &[&str] = &[
+    "v_mov_b32 v[a], b",
+    "v_mov_b32 v[a], b // a comment",
+    "v_mov_b32 v[a], b /* a\ncomment */ + 1",
+    "v_mov_b32 v[a], b /* a\ncomment */ + 2",
+    "v_add_f32_e64 v[a+0+0+0+0+0+0+0+0+0+0+0+0], v[b+0+0+0+0+0+0+0+0+0+0+0], v1",
+    "v_add_f32_e64 v[a+0+0+0+0+0+0+0+0+0+0+0+0], v[b+0+0+0+0+0+0+0+0+0+0+0], v2",
+    "s_mov_b32 s0, ';'",
+    "s_mov_b32 s0, ';' + 1",
+    "s_mov_b32 s0, .amdgcn.next_free_vgpr",
+    ".set .amdgcn.next_free_vgpr, 0",
+    "1: s_branch 1b",
+    "m",
+    "m b",
+    "twice a",
+    "count",
+    "step",
+    "b = (b + a) % 100",
+    ".text 1",
+    ".text 0",
+    ".macro s_nop x\n.long 7\n.endm\nm\n.purgem s_nop",
+];
+
+#[test]
+fn memory_changes_no_object() {
+    let remembering = options_for("gfx942");
+    // The address table needs every line to be read.
+    let mut forgetful = remembering.clone();
+    forgetful.address_table = true;
+    for seed in 0..100 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let lines: Vec<_> = (0..150)
+            .map(|_| LINES[random.usize(..LINES.len())])
+            .collect();
+        let source = START.to_owned() + &lines.join("\n");
+        let object = |options| assemble("k.s", source.as_bytes(), options).unwrap().object;
+        assert!(object(&remembering) == object(&forgetful), "{source}");
+    }
+}
