@@ -45,6 +45,11 @@ impl Instruction {
         self.gpu
     }
 
+    /// The lanes of the waves that it is for.
+    pub fn wave_size(&self) -> WaveSize {
+        self.wave_size
+    }
+
     /// What it does. For dual issue this is the first operation; see [`Instruction::parts`].
     #[inline]
     pub fn operation(&self) -> Operation {

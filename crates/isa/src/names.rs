@@ -68,3 +68,15 @@ pub(crate) fn unified_formats(gpu: Gpu) -> impl Iterator<Item = (&'static str, &
         numbers.map(move |(number, _)| (data, number))
     })
 }
+
+impl Gpu {
+    /// The data format and the number format that the `format` of a typed buffer stands for, such
+    /// as `("16_16", "FLOAT")`.
+    pub fn buffer_format(self, format: u32) -> Option<(&'static str, &'static str)> {
+        if self.has(crate::Capability::UnifiedFormats) {
+            return unified_formats(self).nth(format.checked_sub(1)? as usize);
+        }
+        let data = Names::DataFormat.name_of(format & 0xf, self)?;
+        Some((data, Names::NumberFormat.name_of(format >> 4, self)?))
+    }
+}

@@ -174,6 +174,23 @@ impl<'a> Binary<'a> {
         })
     }
 
+    /// The objects and code objects inside that are for `target`, or all of them, with the
+    /// target of each.
+    ///
+    /// # Errors
+    /// If one is damaged.
+    pub fn code_for(&self, target: Option<Target>) -> Result<Vec<(Target, &[u8])>, Diagnostic> {
+        let mut chosen = Vec::new();
+        for member in self.members() {
+            let Some(file) = member.file()? else { continue };
+            let found = file.target().map_err(|cause| member.error(cause))?;
+            if target.is_none_or(|wanted| is_chosen(found, wanted)) {
+                chosen.push((found, member.bytes));
+            }
+        }
+        Ok(chosen)
+    }
+
     fn members(&self) -> Vec<Member<'_>> {
         let member = |id, bytes| Member {
             file_name: self.name,

@@ -35,6 +35,7 @@ pub use build::{BuildOptions, BuildTimes, Built, build, build_with};
 pub use declared_target::declared_target;
 pub use wavesmith_asm as asm;
 pub use wavesmith_base::{self as base, Diagnostic, Diagnostics};
+pub use wavesmith_emu as emu;
 pub use wavesmith_hsail as hsail;
 pub use wavesmith_isa::target::TargetError;
 pub use wavesmith_isa::{self as isa, Gpu, Target, WaveSize};

@@ -87,6 +87,8 @@ record! {
         ".max_flat_workgroup_size" max_workgroup_size: u32,
         /// The size in x, y and z that a workgroup must have.
         ".reqd_workgroup_size" required_workgroup_size: Option<Vec<u32>>,
+        /// The workgroups in x, y and z that a cluster must have.
+        ".cluster_dims" cluster_size: Option<Vec<u32>>,
         /// Its arguments, with the hidden ones.
         ".args" arguments: Vec<Argument>,
     }

@@ -79,7 +79,8 @@ pub fn print(text: impl AsRef<[u8]>) -> Outcome {
     write(Path::new("-"), text.as_ref())
 }
 
-fn write_failure(path: &Path, cause: io::Error) -> Failure {
+/// The failure for an output that could not be written.
+pub fn write_failure(path: &Path, cause: io::Error) -> Failure {
     if cause.kind() == io::ErrorKind::BrokenPipe {
         // The reader has had enough, as `head` does: stop, but do not complain.
         return Failure::silent(1);

@@ -14,6 +14,7 @@ mod inspect;
 pub mod link;
 mod links;
 mod man;
+mod run;
 mod targets;
 mod unbundle;
 
@@ -51,6 +52,8 @@ enum Command {
     Check(check::Arguments),
     /// Generate a matrix multiplication kernel
     Gemm(gemm::Arguments),
+    /// Run a kernel on the CPU
+    Run(run::Arguments),
     /// List the GPUs that code can be built for
     Targets(targets::Arguments),
     /// List the GPUs of this machine
@@ -77,6 +80,7 @@ impl Command {
             Command::Hsail(arguments) => hsail::run(arguments),
             Command::Check(arguments) => check::run(arguments),
             Command::Gemm(arguments) => gemm::run(arguments),
+            Command::Run(arguments) => run::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
             Command::Devices(arguments) => devices::run(arguments),
             Command::Links(arguments) => links::run(arguments),

@@ -1,0 +1,230 @@
+//! Operations that move values between lanes or registers.
+
+use wavesmith_isa::{Generation, Modifier, Operation, Role};
+
+use crate::fault::{Fault, Result};
+use crate::operands::Operands;
+use crate::row::{LANES, Row, is_set, join, lanes_of};
+use crate::vector::transfer::Field;
+use crate::wave::{Place, Wave};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Pattern {
+    Bcast,
+    Up,
+    Down,
+    Xor,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Meaning {
+    ReadFirst,
+    Read,
+    Write,
+    Swap,
+    SwapRows(usize),
+    OtherHalf,
+    InRow(usize),
+    InRowByLane(usize),
+    InGroup(Pattern),
+    Swizzle,
+    Push,
+    /// Whether inactive lanes are read too.
+    Pull(bool),
+}
+
+pub fn meaning(operation: Operation) -> Option<Meaning> {
+    use {Meaning::*, Pattern::*};
+    include!(concat!(env!("OUT_DIR"), "/lanes.rs"))
+}
+
+#[derive(Debug)]
+pub struct Exchange {
+    pub meaning: Meaning,
+    data: Place,
+    /// What chooses the lanes.
+    selectors: [Place; 2],
+    result: Place,
+    /// What a swap exchanges, of the result and of the data.
+    fields: [Field; 2],
+    /// `offset`, or for `v_permlane16_b32` the `op_sel` that holds `fi` and `bound_ctrl`.
+    setting: u32,
+    /// On gfx10 and gfx11, each half of a wave64 permutes on its own.
+    within_halves: bool,
+}
+
+/// What a lane gets if the one that it reads is inactive.
+#[derive(Clone, Copy, PartialEq)]
+enum Inactive {
+    Read,
+    Zero,
+    NotWritten,
+}
+
+impl Exchange {
+    pub fn new(meaning: Meaning, operands: &Operands) -> Result<Exchange> {
+        if operands.has(Modifier::Gds) {
+            return Err(Fault::unsupported("the global data share"));
+        }
+        let first_of = |roles: &[Role]| roles.iter().find_map(|&role| operands.find(role));
+        let data = first_of(&[Role::Src0, Role::Vdata, Role::Vaddr]);
+        let selector = first_of(&[Role::Src1, Role::Vaddr]);
+        let place = |found: Option<crate::operands::Placed>| {
+            found.map_or(Place::Constant(0), |found| found.place)
+        };
+        Ok(Exchange {
+            meaning,
+            data: place(data),
+            selectors: [place(selector), operands.or_zero(Role::Src2)],
+            result: operands.result_place(),
+            fields: [operands.result(), data].map(|found| match found {
+                Some(found) if found.operand.element.is_16_bit() => {
+                    Field::half(found.operand.high_half)
+                }
+                _ => Field::WHOLE,
+            }),
+            setting: operands.bits(Modifier::Offset) | operands.bits(Modifier::OpSel),
+            within_halves: matches!(
+                operands.gpu().generation(),
+                Generation::Gfx10 | Generation::Gfx11
+            ),
+        })
+    }
+
+    pub fn execute(&self, wave: &mut Wave) {
+        let (exec, count) = (wave.exec(), wave.lane_count());
+        let [first, second] = self.selectors.map(|place| wave.uniform(place) as u32);
+        let mut read = |lane: usize| {
+            let value = wave.lane(self.data, lane % count);
+            wave.set_uniform(self.result, value.into(), false);
+        };
+        match self.meaning {
+            Meaning::ReadFirst => read(exec.trailing_zeros() as usize),
+            Meaning::Read => read(first as usize),
+            Meaning::Write => wave.set_row(
+                self.result,
+                &wave.row(self.data),
+                1 << (first as usize % count),
+                !0,
+            ),
+            Meaning::Swap => self.swap(wave, 0, [exec; 2]),
+            Meaning::SwapRows(distance) => {
+                let upper = crate::row::mask_where(|lane| lane & distance != 0);
+                self.swap(wave, distance, [exec & upper, exec & !upper]);
+            }
+            Meaning::OtherHalf if count == 32 => {}
+            Meaning::OtherHalf => self.pull(wave, Inactive::Read, |lane| lane ^ 32),
+            Meaning::InRow(other) => self.pull(wave, self.inactive_by_modifiers(), |lane| {
+                (lane ^ other) & !15 | (join(first, second) >> (4 * (lane % 16))) as usize & 15
+            }),
+            Meaning::InRowByLane(other) => {
+                let columns = wave.row(self.selectors[0]);
+                self.pull(wave, self.inactive_by_modifiers(), |lane| {
+                    (lane ^ other) & !15 | columns[lane] as usize & 15
+                });
+            }
+            Meaning::InGroup(pattern) => {
+                let width = (second as usize).clamp(1, count);
+                self.pull(wave, Inactive::Read, |lane| {
+                    in_group(pattern, lane, first as usize, width)
+                });
+            }
+            Meaning::Swizzle => self.pull(wave, Inactive::Zero, |lane| {
+                lane & 32 | swizzle(self.setting as usize, lane % 32) % 32
+            }),
+            Meaning::Pull(reads_inactive) => {
+                let addressed = self.addressed_lanes(wave);
+                let inactive = if reads_inactive {
+                    Inactive::Read
+                } else {
+                    Inactive::Zero
+                };
+                self.pull(wave, inactive, |lane| addressed[lane] as usize);
+            }
+            Meaning::Push => {
+                let (addressed, mut pushed) = (self.addressed_lanes(wave), Row::ZERO);
+                for lane in lanes_of(exec) {
+                    pushed[addressed[lane] as usize] = wave.lane(self.data, lane);
+                }
+                wave.set_row(self.result, &pushed, exec, !0);
+            }
+        }
+    }
+
+    fn inactive_by_modifiers(&self) -> Inactive {
+        match self.setting & 3 {
+            0 => Inactive::NotWritten,
+            2 => Inactive::Zero,
+            _ => Inactive::Read,
+        }
+    }
+
+    fn addressed_lanes(&self, wave: &Wave) -> Row {
+        let reach = if self.within_halves {
+            31
+        } else {
+            wave.lane_count() as u32 - 1
+        };
+        let addresses = wave.row(self.selectors[0]);
+        Row::from_fn(|lane| {
+            lane as u32 & !reach | addresses[lane].wrapping_add(self.setting) >> 2 & reach
+        })
+    }
+
+    fn pull(&self, wave: &mut Wave, inactive: Inactive, from: impl Fn(usize) -> usize) {
+        let (data, exec) = (wave.row(self.data), wave.exec());
+        let (mut result, mut written) = (Row::ZERO, exec);
+        for lane in lanes_of(exec) {
+            let source = from(lane) % LANES;
+            if inactive == Inactive::Read || is_set(exec, source) {
+                result[lane] = data[source];
+            } else if inactive == Inactive::NotWritten {
+                written &= !(1 << lane);
+            }
+        }
+        wave.set_row(self.result, &result, written, !0);
+    }
+
+    /// Each register's `lanes` take what the other has `distance` lanes away.
+    fn swap(&self, wave: &mut Wave, distance: usize, lanes: [u64; 2]) {
+        let places = [self.result, self.data];
+        let old = places.map(|place| wave.row(place));
+        for (to, from) in [(0, 1), (1, 0)] {
+            let moved = Row::from_fn(|lane| {
+                old[from][lane ^ distance] >> self.fields[from].shift << self.fields[to].shift
+            });
+            wave.set_row(places[to], &moved, lanes[to], self.fields[to].mask());
+        }
+    }
+}
+
+fn in_group(pattern: Pattern, lane: usize, amount: usize, width: usize) -> usize {
+    let (start, within) = (lane / width * width, lane % width);
+    match pattern {
+        Pattern::Bcast => start + (amount & (width - 1)),
+        Pattern::Up if within >= amount => lane - amount,
+        Pattern::Down if within + amount < width => lane + amount,
+        Pattern::Xor if lane ^ amount < start + width => lane ^ amount,
+        _ => lane,
+    }
+}
+
+/// The lane that `lane` reads, among 32.
+fn swizzle(pattern: usize, lane: usize) -> usize {
+    let field = |shift: usize| pattern >> shift & 31;
+    match pattern {
+        0xe000.. => {
+            usize::from((lane as u8).reverse_bits() >> 3) >> field(0).count_ones() | lane & field(0)
+        }
+        0xc000.. => {
+            let distance = if pattern & 0x400 != 0 {
+                32 - field(5)
+            } else {
+                field(5)
+            };
+            lane & field(0) | (lane + distance) & !field(0)
+        }
+        0x8000.. => lane & !3 | pattern >> (2 * (lane % 4)) & 3,
+        _ => (lane & field(0) | field(5)) ^ field(10),
+    }
+}

@@ -1,0 +1,192 @@
+//! What a launch is given, and what it gives back.
+
+use std::num::NonZeroUsize;
+
+use wavesmith_base::Diagnostic;
+use wavesmith_isa::Capability;
+
+use crate::{Kernel, Profile};
+
+const MOST_WORK_ITEMS: u64 = 1024;
+const MOST_GROUPS_IN_A_CLUSTER: u64 = 16;
+
+/// The grid, and how to run it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Launch {
+    /// Workgroups along x, y and z.
+    pub groups: [u32; 3],
+    /// Work-items of a workgroup along x, y and z.
+    pub group_size: [u32; 3],
+    /// Workgroups of a cluster along x, y and z. By default the kernel's metadata tells.
+    pub cluster_size: Option<[u32; 3]>,
+    /// Bytes of LDS beyond the kernel's fixed size.
+    pub lds: u32,
+    /// Bytes of scratch memory that a lane gets beyond the fixed size, if the kernel has a dynamic
+    /// stack.
+    pub stack: u32,
+    /// Whether missing waits, uses of what was never written, and races in the LDS are faults.
+    pub strict: bool,
+    /// Decides the order of waves in a strict run.
+    pub seed: u64,
+    /// The most instructions that the waves of one workgroup may take together. By default it is
+    /// 500 million, or a tenth of that in a strict run.
+    pub step_limit: Option<u64>,
+    /// How many threads run workgroups; by default, one for each core. A run that is strict, traced
+    /// or profiled has one.
+    pub threads: Option<NonZeroUsize>,
+    /// The waves to trace.
+    pub trace: Vec<WaveId>,
+    /// Whether to make a [`Profile`].
+    pub profile: bool,
+}
+
+/// A wave of a grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaveId {
+    /// The position of its workgroup.
+    pub group: [u32; 3],
+    /// Its number in the workgroup.
+    pub wave: u32,
+}
+
+impl std::fmt::Display for WaveId {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [x, y, z] = self.group;
+        write!(out, "workgroup ({x}, {y}, {z}), wave {}", self.wave)
+    }
+}
+
+/// What a launch did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The instructions that all waves executed.
+    pub instructions: u64,
+    /// The profile, if the launch asked for one.
+    pub profile: Option<Profile>,
+}
+
+pub(crate) fn volume(sizes: [u32; 3]) -> u64 {
+    sizes
+        .iter()
+        .fold(1, |product: u64, &size| product.saturating_mul(size.into()))
+}
+
+/// The position with this number, where x counts fastest.
+pub(crate) fn position(number: u64, sizes: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = sizes.map(u64::from);
+    [number % x, number / x % y, number / x / y].map(|coordinate| coordinate as u32)
+}
+
+pub(crate) fn bad_launch(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error("bad-launch", message)
+}
+
+impl Launch {
+    /// A plain run of `groups` workgroups with `group_size` work-items each.
+    pub fn new(groups: [u32; 3], group_size: [u32; 3]) -> Launch {
+        Launch {
+            groups,
+            group_size,
+            cluster_size: None,
+            lds: 0,
+            stack: 16 << 10,
+            strict: false,
+            seed: 0,
+            step_limit: None,
+            threads: None,
+            trace: Vec::new(),
+            profile: false,
+        }
+    }
+
+    /// Refuses a grid that the runtime or the GPU would, and gives the size of a cluster if there
+    /// are clusters.
+    pub(crate) fn check_grid(&self, kernel: &Kernel) -> Result<Option<[u32; 3]>, Diagnostic> {
+        let (metadata, gpu) = (kernel.metadata.as_ref(), kernel.target.gpu);
+        let work_items = volume(self.group_size);
+        if work_items == 0 || volume(self.groups) == 0 {
+            return Err(bad_launch(
+                "the grid is empty: each of its sizes must be at least 1",
+            ));
+        }
+        let stated = metadata
+            .map(|metadata| u64::from(metadata.max_workgroup_size))
+            .filter(|&most| most != 0);
+        let most = stated.unwrap_or(MOST_WORK_ITEMS).min(MOST_WORK_ITEMS);
+        if work_items > most {
+            return Err(bad_launch(format!(
+                "a workgroup of `{}` can have {most} work-items, not {work_items}",
+                kernel.name()
+            )));
+        }
+        let triple = |list: &Option<Vec<u32>>| {
+            <[u32; 3]>::try_from(list.as_deref()?)
+                .ok()
+                .filter(|&sizes| volume(sizes) != 0)
+        };
+        if let Some(required) =
+            metadata.and_then(|metadata| triple(&metadata.required_workgroup_size))
+            && required != self.group_size
+        {
+            return Err(bad_launch(format!(
+                "`{}` needs workgroups of {required:?}, not {:?}",
+                kernel.name(),
+                self.group_size
+            )));
+        }
+        let most_groups = if gpu.has(Capability::ArchitectedSgprs) {
+            1 << 16
+        } else {
+            u32::MAX
+        };
+        let overflows = |axis: usize| {
+            self.groups[axis]
+                .checked_mul(self.group_size[axis])
+                .is_none()
+        };
+        if (0..3).any(overflows)
+            || self.groups[1].max(self.groups[2]) > most_groups
+            || volume(self.groups) == u64::MAX
+        {
+            return Err(bad_launch(format!(
+                "a grid of {:?} workgroups is too large for {}",
+                self.groups,
+                gpu.name()
+            )));
+        }
+        let waves = work_items.div_ceil(kernel.target.wave_size.lanes().into());
+        let is_outside = |id: &&WaveId| {
+            u64::from(id.wave) >= waves || (0..3).any(|axis| id.group[axis] >= self.groups[axis])
+        };
+        if let Some(id) = self.trace.iter().find(is_outside) {
+            return Err(bad_launch(format!("the grid has no {id} to trace")));
+        }
+        let cluster = self
+            .cluster_size
+            .or(metadata.and_then(|metadata| triple(&metadata.cluster_size)));
+        cluster
+            .map(|cluster| self.check_cluster(kernel, cluster))
+            .transpose()
+    }
+
+    fn check_cluster(&self, kernel: &Kernel, cluster: [u32; 3]) -> Result<[u32; 3], Diagnostic> {
+        let gpu = kernel.target.gpu;
+        if !gpu.has(Capability::Clusters) {
+            Err(bad_launch(format!("{} has no clusters", gpu.name())))
+        } else if !(1..=MOST_GROUPS_IN_A_CLUSTER).contains(&volume(cluster)) {
+            Err(bad_launch(format!(
+                "a cluster has 1 to {MOST_GROUPS_IN_A_CLUSTER} workgroups, not {}",
+                volume(cluster)
+            )))
+        } else if (0..3).any(|axis| !self.groups[axis].is_multiple_of(cluster[axis])) {
+            Err(bad_launch(format!(
+                "a grid of {:?} workgroups is not made of clusters of {cluster:?}",
+                self.groups
+            )))
+        } else {
+            Ok(cluster)
+        }
+    }
+}

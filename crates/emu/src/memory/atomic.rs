@@ -1,0 +1,108 @@
+//! What atomics compute.
+
+use crate::number::{Format, Layout, Rounding};
+use crate::vector::float::{Choice, choose};
+use crate::vector::rounding::Precision;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Function {
+    Add,
+    Sub,
+    Rsub,
+    Inc,
+    Dec,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    MaskOr,
+    Swap,
+    /// Takes the new value, then the one to compare with.
+    Cmpswap,
+    CompareFirst,
+    CondSub,
+    SubClamp,
+    Wrap,
+    /// Stores each dword whose highest bit is set, without that bit.
+    SwapMarked,
+}
+
+/// The new value. A 16-bit format stands for two in a dword.
+pub fn apply(function: Function, format: Format, old: u64, [a, b]: [u64; 2]) -> u64 {
+    use Function::*;
+    if let Some(layout) = format.float() {
+        let half =
+            |shift: u32| apply_to_float(function, layout, old >> shift, [a >> shift, b]) << shift;
+        return if layout.bits() == 16 {
+            half(0) | half(16)
+        } else {
+            half(0)
+        };
+    }
+    let [old, a, b] = [old, a, b].map(|raw| format.extend(raw));
+    match function {
+        Add => old.wrapping_add(a),
+        Sub => old.wrapping_sub(a),
+        Rsub => a.wrapping_sub(old),
+        Inc => {
+            if old >= a {
+                0
+            } else {
+                old + 1
+            }
+        }
+        Dec => {
+            if old == 0 || old > a {
+                a
+            } else {
+                old - 1
+            }
+        }
+        Min => std::cmp::min_by_key(old, a, |&raw| format.integer(raw)),
+        Max => std::cmp::max_by_key(old, a, |&raw| format.integer(raw)),
+        And => old & a,
+        Or => old | a,
+        Xor => old ^ a,
+        MaskOr => old & !a | b,
+        Swap => a,
+        Cmpswap => {
+            if old == b {
+                a
+            } else {
+                old
+            }
+        }
+        CompareFirst => {
+            if old == a {
+                b
+            } else {
+                old
+            }
+        }
+        CondSub => old.checked_sub(a).unwrap_or(old),
+        SubClamp => old.saturating_sub(a),
+        Wrap => old.checked_sub(a).unwrap_or(old.wrapping_add(b)),
+        SwapMarked => {
+            let marks = a & 0x8000_0000_8000_0000;
+            let stored = (marks >> 31) * 0xffff_ffff;
+            old & !stored | a & stored & !marks
+        }
+    }
+}
+
+fn apply_to_float(function: Function, layout: Layout, old: u64, [a, b]: [u64; 2]) -> u64 {
+    let [stored, first, second] = [old, a, b].map(|raw| layout.decode(raw));
+    let value = match function {
+        Function::Cmpswap => return if stored == second { a } else { old },
+        Function::CompareFirst => return if stored == first { b } else { old },
+        Function::Min => choose(Choice::Min, stored, first, false),
+        Function::Max => choose(Choice::Max, stored, first, false),
+        _ => Precision {
+            layout,
+            rounding: Rounding::Nearest,
+        }
+        .add(stored, first),
+    };
+    layout.encode(value, Rounding::Nearest, false)
+}

@@ -1,0 +1,275 @@
+//! Code objects on a device, and their kernels.
+
+use std::fmt;
+use std::sync::Arc;
+
+use wavesmith_base::{Diagnostic, Location};
+use wavesmith_isa::{Generation, Instruction, Target};
+use wavesmith_obj::descriptor::{self, Descriptor};
+use wavesmith_obj::elf::{File, FileKind, Place, ReadError, RelocationKind};
+use wavesmith_obj::metadata;
+
+use crate::Buffer;
+use crate::memory::space::{Global, Region};
+
+/// A code object takes at most this much memory when it is loaded.
+const LARGEST_IMAGE: u64 = 1 << 32;
+
+type Sources = Arc<dyn Fn(u64) -> Option<Location> + Send + Sync>;
+
+/// What the kernels of a module share.
+pub(crate) struct Image {
+    /// Where the code object's address 0 lies.
+    pub base: u64,
+    pub code_address: u64,
+    pub code: Vec<u8>,
+}
+
+/// A code object that a [`Device`](crate::Device) has loaded.
+#[derive(Clone, Debug)]
+pub struct Module {
+    kernels: Vec<Kernel>,
+    variables: Vec<(String, Buffer)>,
+}
+
+/// A kernel of a [`Module`].
+#[derive(Clone)]
+pub struct Kernel {
+    name: String,
+    pub(crate) image: Arc<Image>,
+    pub(crate) target: Target,
+    pub(crate) descriptor: Descriptor,
+    pub(crate) descriptor_address: u64,
+    pub(crate) metadata: Option<metadata::Kernel>,
+    sources: Option<Sources>,
+}
+
+fn refused(message: impl fmt::Display) -> Diagnostic {
+    Diagnostic::error("bad-code-object", message.to_string())
+}
+
+impl Module {
+    pub(crate) fn load(bytes: &[u8], global: &mut Global) -> Result<Module, Diagnostic> {
+        let file = File::parse(bytes).map_err(refused)?;
+        if file.kind() != FileKind::CodeObject {
+            return Err(refused("this is an object, not a code object").with_help("link it first"));
+        }
+        let gpu = file.target().map_err(refused)?.gpu;
+        if gpu.generation() < Generation::Gfx9 {
+            let message = format!("the emulator runs gfx900 and later, not {}", gpu.name());
+            return Err(Diagnostic::error("unsupported-gpu", message));
+        }
+        let segments = file.segments().map_err(refused)?;
+        let ends = segments.iter().map(|segment| {
+            segment
+                .address
+                .saturating_add(segment.size.max(segment.data.len() as u64))
+        });
+        let size = ends.max().unwrap_or(0);
+        let region = (size <= LARGEST_IMAGE)
+            .then(|| global.allocate(size, "the code object"))
+            .flatten();
+        let region = region
+            .ok_or_else(|| refused(format_args!("the code object needs {size} bytes of memory")))?;
+        for segment in &segments {
+            region.write(segment.address as usize, segment.data);
+        }
+        let code = segments
+            .iter()
+            .filter(|segment| segment.executable && !segment.data.is_empty());
+        let code = code.map(|segment| segment.address..segment.address + segment.data.len() as u64);
+        let code = code
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .unwrap_or(0..0);
+        let base = region.address;
+        let module = relocate(&file, region).and_then(|()| {
+            let start = code.start as usize & !3;
+            let mut bytes = vec![0; code.end as usize - start];
+            region.read(start, &mut bytes);
+            let image = Image {
+                base,
+                code_address: base + start as u64,
+                code: bytes,
+            };
+            Module::describe(&file, Arc::new(image), size).map_err(refused)
+        });
+        module.inspect_err(|_| global.free(base))
+    }
+
+    fn describe(file: &File<'_>, image: Arc<Image>, size: u64) -> Result<Module, ReadError> {
+        let text = |name| String::from_utf8_lossy(name).into_owned();
+        let kernels = descriptor::kernels(file)?.into_iter().map(|found| Kernel {
+            name: text(found.name),
+            image: image.clone(),
+            target: found.target,
+            descriptor: found.descriptor,
+            descriptor_address: image.base.wrapping_add(found.symbol.value),
+            metadata: found.metadata,
+            sources: None,
+        });
+        let variables = file.dynamic_symbols()?.iter().filter_map(|symbol| {
+            let is_inside =
+                symbol.section().is_some() && symbol.value.checked_add(symbol.size)? <= size;
+            is_inside.then(|| {
+                (
+                    text(symbol.name),
+                    Buffer::new(image.base + symbol.value, symbol.size),
+                )
+            })
+        });
+        Ok(Module {
+            variables: variables.collect(),
+            kernels: kernels.collect(),
+        })
+    }
+
+    /// Has faults, traces and profiles name source lines. `locate` gets an address in the code
+    /// object.
+    #[must_use]
+    pub fn with_sources(
+        mut self,
+        locate: impl Fn(u64) -> Option<Location> + Send + Sync + 'static,
+    ) -> Module {
+        let sources: Sources = Arc::new(locate);
+        for kernel in &mut self.kernels {
+            kernel.sources = Some(sources.clone());
+        }
+        self
+    }
+
+    /// Its kernels, in the order of their descriptors.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    /// The kernel with this name.
+    pub fn kernel(&self, name: &str) -> Result<Kernel, Diagnostic> {
+        let is_named = |kernel: &&Kernel| {
+            kernel.name == name
+                || kernel
+                    .metadata
+                    .as_ref()
+                    .is_some_and(|metadata| metadata.name == name)
+        };
+        let found = self.kernels.iter().find(is_named).cloned();
+        found.ok_or_else(|| self.no_such_kernel(format!("there is no kernel `{name}`")))
+    }
+
+    /// The kernel, if there is just one.
+    pub fn only_kernel(&self) -> Result<Kernel, Diagnostic> {
+        match self.kernels.as_slice() {
+            [only] => Ok(only.clone()),
+            all => Err(self.no_such_kernel(format!(
+                "there are {} kernels, so one must be named",
+                all.len()
+            ))),
+        }
+    }
+
+    /// The memory of a global variable, to read or write.
+    pub fn variable(&self, name: &str) -> Option<Buffer> {
+        self.variables
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|&(_, buffer)| buffer)
+    }
+
+    fn no_such_kernel(&self, message: String) -> Diagnostic {
+        const SHOWN: usize = 10;
+        let mut names: Vec<_> = self.kernels.iter().take(SHOWN).map(Kernel::name).collect();
+        names.extend((self.kernels.len() > SHOWN).then_some("..."));
+        match names.is_empty() {
+            true => Diagnostic::error("unknown-kernel", "the code object has no kernel")
+                .with_help("a kernel needs an .amdhsa_kernel block"),
+            false => Diagnostic::error("unknown-kernel", message)
+                .with_note(format!("the code object has {}", names.join(", "))),
+        }
+    }
+}
+
+fn relocate(file: &File<'_>, region: &mut Region) -> Result<(), Diagnostic> {
+    let symbols = file.dynamic_symbols().map_err(refused)?;
+    for relocation in file.dynamic_relocations().map_err(refused)? {
+        let symbol = match relocation.symbol.and_then(|id| symbols.get(id)) {
+            None if relocation.kind == RelocationKind::RELATIVE64 => region.address,
+            None => 0,
+            Some(symbol) if symbol.section().is_some() => region.address.wrapping_add(symbol.value),
+            Some(symbol) if symbol.place == Place::Absolute => symbol.value,
+            Some(symbol) if symbol.binding == wavesmith_obj::elf::Binding::Weak => 0,
+            Some(symbol) => {
+                return Err(refused(format_args!(
+                    "the symbol `{}` is not defined",
+                    symbol.name.escape_ascii()
+                )));
+            }
+        };
+        let value = symbol.wrapping_add_signed(relocation.addend).to_le_bytes();
+        let bytes = match relocation.kind {
+            RelocationKind::NONE => continue,
+            RelocationKind::ABS64 | RelocationKind::RELATIVE64 => &value[..],
+            RelocationKind::ABS32 | RelocationKind::ABS32_LO => &value[..4],
+            RelocationKind::ABS32_HI => &value[4..],
+            RelocationKind(other) => {
+                return Err(refused(format_args!(
+                    "a loader cannot apply relocation type {other}"
+                )));
+            }
+        };
+        if !region.holds(
+            region.address.wrapping_add(relocation.offset),
+            bytes.len() as u32,
+        ) {
+            return Err(refused(format_args!(
+                "the relocation at {:#x} is outside the code object",
+                relocation.offset
+            )));
+        }
+        region.write(relocation.offset as usize, bytes);
+    }
+    Ok(())
+}
+
+impl Kernel {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The GPU and the wave size that it is for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    pub(crate) fn entry(&self) -> u64 {
+        self.descriptor_address
+            .wrapping_add_signed(self.descriptor.entry_offset())
+    }
+
+    /// The instruction at an address of the device.
+    pub(crate) fn decode(&self, address: u64) -> Option<Instruction> {
+        let offset = usize::try_from(address.checked_sub(self.image.code_address)?).ok()?;
+        Instruction::decode(&self.target, self.image.code.get(offset..)?)
+    }
+
+    /// `next` if there is code, and otherwise the instruction that led there.
+    pub(crate) fn address_to_blame(&self, next: u64, last: u64) -> u64 {
+        let is_code = next.wrapping_sub(self.image.code_address) < self.image.code.len() as u64;
+        if is_code { next } else { last }
+    }
+
+    pub(crate) fn source_of(&self, address: u64) -> Option<Location> {
+        self.sources.as_ref()?(address.wrapping_sub(self.image.base))
+    }
+
+    /// An address of the device as a distance from the kernel's start.
+    pub(crate) fn label(&self, address: u64) -> String {
+        let sign = if address < self.entry() { '-' } else { '+' };
+        format!("{}{sign}{:#x}", self.name, address.abs_diff(self.entry()))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.signature())
+    }
+}

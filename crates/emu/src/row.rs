@@ -1,0 +1,89 @@
+//! A vector register, and masks of its lanes.
+
+use std::ops::{Deref, DerefMut};
+
+/// The lanes of a row. A wave32 leaves the upper half unused.
+pub const LANES: usize = 64;
+
+/// One dword for each lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(align(64))]
+pub struct Row(pub [u32; LANES]);
+
+impl Row {
+    pub const ZERO: Row = Row([0; LANES]);
+
+    #[inline(always)]
+    pub fn splat(value: u32) -> Row {
+        Row([value; LANES])
+    }
+
+    #[inline(always)]
+    pub fn from_fn(value: impl Fn(usize) -> u32) -> Row {
+        let mut row = Row::ZERO;
+        for lane in 0..LANES {
+            row[lane] = value(lane);
+        }
+        row
+    }
+
+    /// Takes the bits `field` of `new` in the lanes of `mask`.
+    #[inline(always)]
+    pub fn merge(&mut self, new: &Row, mask: u64, field: u32) {
+        for lane in 0..LANES {
+            let taken = if is_set(mask, lane) { field } else { 0 };
+            self[lane] = self[lane] & !taken | new[lane] & taken;
+        }
+    }
+}
+
+impl Deref for Row {
+    type Target = [u32; LANES];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u32; LANES] {
+        &self.0
+    }
+}
+
+impl DerefMut for Row {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [u32; LANES] {
+        &mut self.0
+    }
+}
+
+/// Whether `mask` has `lane`. Testing a half keeps vectorised loops at 32 bits a lane.
+#[inline(always)]
+pub fn is_set(mask: u64, lane: usize) -> bool {
+    let half = if lane < 32 { mask } else { mask >> 32 } as u32;
+    half & 1 << (lane % 32) != 0
+}
+
+/// The mask of the lanes that pass `test`.
+#[inline(always)]
+pub fn mask_where(mut test: impl FnMut(usize) -> bool) -> u64 {
+    let mut halves = [0_u32; 2];
+    for (index, half) in halves.iter_mut().enumerate() {
+        for lane in 0..32 {
+            *half |= u32::from(test(32 * index + lane)) << lane;
+        }
+    }
+    join(halves[0], halves[1])
+}
+
+/// The lanes of `mask`, lowest first.
+#[inline(always)]
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// A 64-bit value from its dwords.
+#[inline(always)]
+pub fn join(low: u32, high: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
