@@ -103,6 +103,21 @@ impl Builder {
         step: impl Into<Expr>,
         body: impl FnOnce(&mut Builder, &Var) -> Result,
     ) -> Result {
+        let step = step.into();
+        let counter = self.begin_range(start, end, &step)?;
+        body(self, &counter)?;
+        self.assign(&counter, &counter + step)?;
+        self.end_loop()
+    }
+
+    /// Opens what [`for_range`](Self::for_range) does, and gives the counter. Add `step` to that
+    /// before [`end_loop`](Self::end_loop).
+    pub fn begin_range(
+        &mut self,
+        start: impl Into<Expr>,
+        end: impl Into<Expr>,
+        step: impl Into<Expr>,
+    ) -> Result<Var> {
         let (start, end, step) = (start.into(), end.into(), step.into());
         let ty = Expr::common_type(&[start.clone(), end.clone(), step.clone()]);
         let varies = self
@@ -112,10 +127,8 @@ impl Builder {
             == Stage::Varying;
         let class = if varies { Class::Vector } else { Class::Scalar };
         let counter = self.define(Request::new(class, ty), start)?;
-        self.while_loop(counter.lt(end), |builder| {
-            body(builder, &counter)?;
-            builder.assign(&counter, &counter + step)
-        })
+        self.begin_while(counter.lt(end))?;
+        Ok(counter)
     }
 
     /// Opens what [`if_then`](Self::if_then) does; [`end_if`](Self::end_if) closes it.
