@@ -160,6 +160,19 @@ wavesmith_status wavesmith_inspect(const wavesmith_input *file,
                                    const char *const *flags,
                                    wavesmith_result *result);
 
+// Finds missing waits, hazards and wrong descriptors in source, an object, a code object or a
+// bundle. The findings are the result's diagnostics; an error among them is WAVESMITH_ERROR_INPUT.
+wavesmith_status wavesmith_check(const wavesmith_input *file,
+                                 const char *target,
+                                 const char *const *flags,
+                                 wavesmith_result *result);
+
+// Gives `source` with the waits and nops that it lacks, and the findings that remain in that.
+wavesmith_status wavesmith_fix(const wavesmith_input *source,
+                               const char *target,
+                               const char *const *flags,
+                               wavesmith_result *result);
+
 // The job's output. A zero follows it, which `size` does not count, so text is a C string.
 wavesmith_status wavesmith_result_output(wavesmith_result result, const void **data, size_t *size);
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use wavesmith::base::Limits;
 use wavesmith::obj::bundle::{self, Compression};
 use wavesmith::obj::link::{self, Strip};
-use wavesmith::{Diagnostic, Diagnostics, Target, asm};
+use wavesmith::{Diagnostic, Diagnostics, Target, asm, check};
 
 /// Flags that only pass the next word on to a part of clang.
 const PASSING_ON: [&str; 5] = ["-Xassembler", "-Xclang", "-Xclangas", "-Xlinker", "-mllvm"];
@@ -21,6 +21,7 @@ pub struct Flags {
     pub bundle: bundle::Options,
     pub limits: Limits,
     pub addresses: bool,
+    pub check: check::Options,
     gpu: Option<Target>,
     code_object_version: Option<u32>,
     wave64: bool,
@@ -43,6 +44,7 @@ impl Flags {
             }
         }
         (parsed.link.limits, parsed.bundle.limits) = (parsed.limits, parsed.limits);
+        parsed.check.warnings = !parsed.no_warnings;
         Ok(parsed)
     }
 
@@ -60,6 +62,7 @@ impl Flags {
             "--no-undefined" => self.link.allow_undefined = false,
             "--strip-all" | "-s" => self.link.strip = Strip::All,
             "--compress" => self.bundle.compression = Some(Compression::default()),
+            "--advise" => self.check.advise = true,
             "--addresses" => self.addresses = true,
             _ => return WITHOUT_EFFECT.split(' ').any(|known| known == word),
         }
@@ -90,6 +93,7 @@ impl Flags {
             "bundle-align" => {
                 self.bundle.alignment = value()?.parse::<std::num::NonZeroU32>()?.get()
             }
+            "allow" => self.check.allowed.push(value()?.into()),
             "limit" => self.limits.apply(value()?)?,
             "x" if value()? == "assembler" => {}
             "target" if value()? == wavesmith::isa::target::TRIPLE => {}

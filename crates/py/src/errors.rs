@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use wavesmith::{Diagnostic, Diagnostics, toolchain};
+use wavesmith::{Diagnostic, Diagnostics, kernel, toolchain};
 
 pyo3::import_exception!(wavesmith._diagnostics, ToolError);
 
@@ -43,6 +43,19 @@ impl From<Diagnostic> for Failure {
     }
 }
 
+impl From<kernel::Error> for Failure {
+    fn from(error: kernel::Error) -> Failure {
+        let code = match error.kind() {
+            kernel::ErrorKind::Expression => "builder-expression",
+            kernel::ErrorKind::Instruction => "builder-instruction",
+            kernel::ErrorKind::Exhausted => "builder-exhausted",
+            kernel::ErrorKind::Unsupported => "builder-unsupported",
+            _ => "builder-usage",
+        };
+        Diagnostic::error(code, error.to_string()).into()
+    }
+}
+
 impl From<toolchain::Error> for Failure {
     fn from(error: toolchain::Error) -> Failure {
         Failure(ToolError::new_err((error.command, error.output)))
@@ -52,6 +65,15 @@ impl From<toolchain::Error> for Failure {
 /// A `ValueError`, for an argument that has the right type and a wrong value.
 pub fn bad_value(cause: impl Display) -> PyErr {
     PyValueError::new_err(cause.to_string())
+}
+
+/// The value that `name` stands for, in a table of all that an argument can be.
+pub fn one_of<T: Copy>(name: &str, choices: &[(&str, T)]) -> PyResult<T> {
+    let found = choices.iter().find(|choice| choice.0 == name);
+    found.map(|choice| choice.1).ok_or_else(|| {
+        let names = Vec::from_iter(choices.iter().map(|choice| choice.0));
+        bad_value(format!("`{name}` is not one of {}", names.join(", ")))
+    })
 }
 
 pub fn to_python<'py>(

@@ -8,7 +8,7 @@ use pyo3::types::PyDict;
 use wavesmith::Diagnostics;
 use wavesmith::hsail::{self, Container, Executable, FloatStyle, TextOptions, Variable};
 
-use crate::errors::{Outcome, bad_value, warn};
+use crate::errors::{Outcome, one_of, warn};
 use crate::options::{Keywords, Text};
 
 /// Where the named tuples that describe a module's parts are.
@@ -88,24 +88,27 @@ impl Module {
     /// The module as BRIG: plain, as an HSA finalizer takes it, or inside "elf32" or "elf64".
     #[pyo3(signature = (container="brig"))]
     fn to_brig(&self, container: &str) -> PyResult<Vec<u8>> {
-        Ok(self.0.to_bytes(match container {
-            "brig" => Container::Brig,
-            "elf32" => Container::Elf32,
-            "elf64" => Container::Elf64,
-            _ => return Err(bad_value("the containers are brig, elf32 and elf64")),
-        }))
+        let containers = [
+            ("brig", Container::Brig),
+            ("elf32", Container::Elf32),
+            ("elf64", Container::Elf64),
+        ];
+        Ok(self
+            .0
+            .to_bytes(one_of(container, &containers)?)
+            .into_owned())
     }
 
     /// The module as HSAIL text, with floats as their "bits", in "hex" or in "decimal".
     #[pyo3(signature = (floats="bits"))]
     fn disassemble(&self, py: Python<'_>, floats: &str) -> PyResult<String> {
         let mut options = TextOptions::default();
-        options.floats = match floats {
-            "bits" => FloatStyle::Bits,
-            "hex" => FloatStyle::Hex,
-            "decimal" => FloatStyle::Decimal,
-            _ => return Err(bad_value("the styles of floats are bits, hex and decimal")),
-        };
+        let styles = [
+            ("bits", FloatStyle::Bits),
+            ("hex", FloatStyle::Hex),
+            ("decimal", FloatStyle::Decimal),
+        ];
+        options.floats = one_of(floats, &styles)?;
         Ok(py.detach(|| self.0.disassemble_with(&options)))
     }
 

@@ -13,8 +13,8 @@ use wavesmith::{BuildOptions, Diagnostic, Gpu, WaveSize, asm};
 use crate::errors::{Outcome, bad_value, warn};
 use crate::options::{Keywords, Text};
 
-const SOURCE_NAME: &str = "<source>";
-const FILE_NAME: &str = "<bytes>";
+pub const SOURCE_NAME: &str = "<source>";
+pub const FILE_NAME: &str = "<bytes>";
 
 /// Assemble and link `source` into a code object, as `wavesmith build` does.
 ///

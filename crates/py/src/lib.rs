@@ -2,6 +2,8 @@
 //!
 //! `python/wavesmith/_native.pyi` has the types of what is here.
 
+mod builder;
+mod check;
 mod errors;
 mod hsail;
 mod jobs;
@@ -10,6 +12,10 @@ mod toolchain;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::builder::{Array, Builder, Expr, Kernel, MatrixUnit, Stream, Var, constant, gemm};
+    #[pymodule_export]
+    use crate::check::{check, fix};
     #[pymodule_export]
     use crate::hsail::Module;
     #[pymodule_export]

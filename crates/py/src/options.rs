@@ -57,6 +57,14 @@ impl<'py> Keywords<'py> {
         Ok(self.take(name)?.unwrap_or_default())
     }
 
+    /// Changes `setting` if the option `name` is given.
+    pub fn set<T: FromPyObjectOwned<'py>>(&self, name: &str, setting: &mut T) -> PyResult<()> {
+        if let Some(value) = self.take(name)? {
+            *setting = value;
+        }
+        Ok(())
+    }
+
     pub fn finish(self) -> PyResult<()> {
         match self.0.and_then(|options| options.iter().next()) {
             Some((name, _)) => Err(PyTypeError::new_err(format!(
@@ -81,12 +89,17 @@ impl<'py> Keywords<'py> {
         Ok(limits)
     }
 
+    pub fn wave_size(&self) -> PyResult<Option<WaveSize>> {
+        let size = self.take("wave_size")?.map(WaveSize::from_lanes);
+        size.transpose().map_err(bad_value)
+    }
+
     /// `target` with the options that refine it.
     pub fn target(&self, target: Target) -> PyResult<Target> {
         let features: Vec<String> = self.take_or_default("features")?;
         let mut target = target.with_features(&features.join(","));
-        if let Some(lanes) = self.take("wave_size")? {
-            target = target.and_then(|target| target.with_wave_size(WaveSize::from_lanes(lanes)?));
+        if let Some(size) = self.wave_size()? {
+            target = target.and_then(|target| target.with_wave_size(size));
         }
         if let Some(version) = self.take("code_object_version")? {
             target = target.and_then(|target| target.with_code_object_version(version));

@@ -157,3 +157,15 @@ def test_other_threads_run_during_assembly():
         worker.join()
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_check_finds_a_missing_wait_and_fix_inserts_it(source):
+    hasty = source.replace("    s_waitcnt vmcnt(0)\n", "")
+    assert wavesmith.check(source) == []
+    assert wavesmith.check(hasty, allow=["wait-missing"]) == []
+    finding = wavesmith.check(hasty, name="k.s")[0]
+    assert (finding.code, finding.severity, finding.file) == ("wait-missing", "error", "k.s")
+    assert "v_add_f32" in hasty.splitlines()[finding.line - 1]
+    assert wavesmith.check(wavesmith.assemble(hasty))[0].code == "wait-missing"
+    assert wavesmith.assemble(wavesmith.fix(hasty)) == wavesmith.assemble(source)
+    assert wavesmith.fix(source) == source

@@ -4,8 +4,9 @@ use std::ffi::c_char;
 
 use wavesmith::binary::{Binary, DisassemblyOptions};
 use wavesmith::obj::bundle::{self, EntryId};
+use wavesmith::obj::elf::File;
 use wavesmith::obj::link;
-use wavesmith::{BuildOptions, Diagnostic, asm};
+use wavesmith::{BuildOptions, Diagnostic, asm, check};
 
 use super::result::{Failure, plain, run_job, wavesmith_result};
 use super::{read, wavesmith_input, wavesmith_status};
@@ -167,5 +168,48 @@ pub unsafe extern "C" fn wavesmith_inspect(
                 .inspect()?
                 .to_json(),
         )
+    })
+}
+
+/// Finds missing waits, hazards and wrong descriptors in source, an object, a code object or a
+/// bundle. The findings are the result's diagnostics; an error among them is WAVESMITH_ERROR_INPUT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_check(
+    file: *const wavesmith_input,
+    target: *const c_char,
+    flags: *const *const c_char,
+    result: *mut wavesmith_result,
+) -> wavesmith_status {
+    run_job(result, || {
+        let ((name, bytes), flags) = (read(file)?, parse_flags(flags)?);
+        let target = pointers::optional_text(target)?;
+        let report = if File::has_magic(bytes) || bundle::has_magic(bytes) {
+            Binary::open(name, bytes, &flags.limits)?.check(flags.target(target)?, &flags.check)?
+        } else {
+            check::check_source(name, bytes, &flags.assembler(target, bytes)?, &flags.check)?
+        };
+        Ok((Vec::new(), report.diagnostics()))
+    })
+}
+
+/// Gives `source` with the waits and nops that it lacks, and the findings that remain in that.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavesmith_fix(
+    source: *const wavesmith_input,
+    target: *const c_char,
+    flags: *const *const c_char,
+    result: *mut wavesmith_result,
+) -> wavesmith_status {
+    run_job(result, || {
+        let ((name, text), flags) = (read(source)?, parse_flags(flags)?);
+        let assembler = flags.assembler(pointers::optional_text(target)?, text)?;
+        let report = check::fix_source(name, text, &assembler, &flags.check)?;
+        let findings = report.diagnostics();
+        Ok((
+            report
+                .repair
+                .map_or_else(|| text.into(), |repair| repair.text),
+            findings,
+        ))
     })
 }

@@ -106,6 +106,20 @@ static void bundles_and_listings(void) {
     REFUSED(disassemble(&listing, NULL, NULL));
 }
 
+#define HASTY "ds_read_b32 v1, v0\nv_add_f32 v2, v1, v1\n"
+
+static void a_missing_wait_is_found_and_repaired(void) {
+    wavesmith_result result;
+    REFUSED(check(TEXT(HASTY), "gfx942", NULL, &result));
+    EXPECT(logs(result, "k.s:2:") && logs(result, "wait-missing"));
+    OK(check(TEXT(HASTY), "gfx942", FLAGS("--allow=wait-missing"), NULL));
+    OK(build(TEXT(KERNEL("k", HASTY)), "gfx900", NULL, &result));
+    wavesmith_input built = output(result);
+    REFUSED(check(&built, NULL, NULL, NULL));
+    OK(fix(TEXT(HASTY), "gfx942", NULL, &result));
+    EXPECT(has(result, "v0\ns_waitcnt lgkmcnt(0)\nv_add_f32"));
+}
+
 static void save(const char *path, const void *data, size_t size) {
     FILE *file = fopen(path, "wb");
     EXPECT(file && fwrite(data, 1, size, file) == size && !fclose(file));
@@ -190,6 +204,7 @@ int main(void) {
     targets_and_flags();
     diagnostics_have_fields();
     bundles_and_listings();
+    a_missing_wait_is_found_and_repaired();
     hsail_modules();
     null_and_stale_arguments_are_a_status();
     threads_build_at_once();

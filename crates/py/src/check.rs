@@ -1,0 +1,73 @@
+//! Finding and repairing missing waits, hazards and wrong descriptors.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use wavesmith::Target;
+use wavesmith::binary::Binary;
+use wavesmith::check::{Options, check_source, fix_source};
+use wavesmith::obj::{bundle, elf};
+
+use crate::errors::{Outcome, bad_value, to_python};
+use crate::jobs::{FILE_NAME, SOURCE_NAME};
+use crate::options::{Keywords, Text};
+
+fn checker(keywords: &Keywords<'_>) -> PyResult<Options> {
+    let mut options = Options::default();
+    options.advise = keywords.take_or_default("advise")?;
+    options.allowed = keywords.take_or_default("allow")?;
+    Ok(options)
+}
+
+/// The missing waits, hazards and wrong descriptors in source, an object, a code object or a bundle.
+///
+/// It raises an `Error` only if the input cannot be assembled or read.
+#[pyfunction]
+#[pyo3(signature = (file, target=None, **options))]
+pub fn check<'py>(
+    py: Python<'py>,
+    file: Text,
+    target: Option<&str>,
+    options: Option<&Bound<'py, PyDict>>,
+) -> Outcome<Vec<Bound<'py, PyAny>>> {
+    let (bytes, keywords) = (file.bytes(), Keywords::new(options)?);
+    let mut options = checker(&keywords)?;
+    let report = if elf::File::has_magic(bytes) || bundle::has_magic(bytes) {
+        let target = target
+            .map(Target::from_isa_name)
+            .transpose()
+            .map_err(bad_value)?;
+        let (name, limits) = (keywords.name(FILE_NAME)?, keywords.limits()?);
+        options.wave_size = keywords.wave_size()?;
+        keywords.finish()?;
+        py.detach(|| Binary::open(&name, bytes, &limits)?.check(target, &options))?
+    } else {
+        let (name, assembler) = (
+            keywords.name(SOURCE_NAME)?,
+            keywords.assembler(target, bytes)?,
+        );
+        keywords.finish()?;
+        py.detach(|| check_source(&name, bytes, &assembler, &options))?
+    };
+    Ok(to_python(py, &report.diagnostics())?)
+}
+
+/// `source` with the waits and nops that it lacks. `check` tells what else is wrong with it.
+#[pyfunction]
+#[pyo3(signature = (source, target=None, **options))]
+pub fn fix(
+    py: Python<'_>,
+    source: &str,
+    target: Option<&str>,
+    options: Option<&Bound<'_, PyDict>>,
+) -> Outcome<String> {
+    let (bytes, keywords) = (source.as_bytes(), Keywords::new(options)?);
+    let (name, assembler) = (
+        keywords.name(SOURCE_NAME)?,
+        keywords.assembler(target, bytes)?,
+    );
+    let options = checker(&keywords)?;
+    keywords.finish()?;
+    let report = py.detach(|| fix_source(&name, bytes, &assembler, &options))?;
+    let text = report.repair.as_ref().map_or(bytes, |repair| &repair.text);
+    Ok(String::from_utf8_lossy(text).into_owned())
+}
