@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use crate::facts::Facts;
 use crate::footprint::{Flow, Use};
@@ -68,7 +69,8 @@ pub(crate) struct Walker<'a> {
     facts: Option<Solution<Facts>>,
     legs: Vec<Leg>,
     pending: BinaryHeap<Reverse<(Progress, usize)>>,
-    seen: HashMap<(Step, CallStack, Progress), Vec<Facts>>,
+    /// The count and the facts of each leg so far, by all else that sets legs apart.
+    seen: HashMap<(Step, CallStack, u8), SmallVec<[(u8, Facts); 1]>>,
     /// The steps whose padding the last watch passed.
     pub passed: Vec<Step>,
 }
@@ -218,19 +220,18 @@ impl<'a> Walker<'a> {
             0
         });
         let [first, second, third, fourth] = leg.calls;
+        let (return_site, mut goes_on) = ([first], false);
         let (targets, calls) = if program.is_call(from) {
-            (
-                program.targets(from).to_vec(),
-                [from + 1, first, second, third],
-            )
+            (program.targets(from), [from + 1, first, second, third])
         } else if program.is_return(from) && first != 0 {
-            (vec![first], [second, third, fourth, 0])
+            (&return_site[..], [second, third, fourth, 0])
         } else if program.is_return(from) {
-            (program.return_sites(from).to_vec(), leg.calls)
+            (program.return_sites(from), leg.calls)
         } else {
-            (program.successors(from, Calls::Skip).collect(), leg.calls)
+            goes_on = program.at(from).flow == Flow::Branch;
+            (program.targets(from), leg.calls)
         };
-        for start in targets {
+        for start in targets.iter().copied().chain(goes_on.then_some(from + 1)) {
             let facts = match &leg.facts {
                 Some(facts) => match program.facts_across(facts, from, start) {
                     None => continue,
@@ -248,21 +249,24 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// Queues `leg` unless one that allows all its paths has been queued.
+    /// Queues `leg` unless one has been queued that allows all its paths and is no further on.
     fn queue(&mut self, mut leg: Leg) {
-        let seen = self
-            .seen
-            .entry((leg.start, leg.calls, leg.progress))
-            .or_default();
+        let Progress { count, aside } = leg.progress;
+        let seen = self.seen.entry((leg.start, leg.calls, aside)).or_default();
         let mut facts = leg.facts.clone().unwrap_or_default();
-        if seen.iter().any(|earlier| earlier.are_within(&facts)) {
+        let rivals = || {
+            seen.iter()
+                .filter(|earlier| earlier.0 <= count)
+                .map(|earlier| &earlier.1)
+        };
+        if rivals().any(|earlier| earlier.are_within(&facts)) {
             return;
         }
-        if let Some(last) = seen.get(DISTINCT_FACTS - 1..).and_then(<[Facts]>::last) {
+        if let Some(last) = rivals().skip(DISTINCT_FACTS - 1).last() {
             facts.keep_common(last);
             leg.facts = Some(facts.clone());
         }
-        seen.push(facts);
+        seen.push((count, facts));
         self.pending.push(Reverse((leg.progress, self.legs.len())));
         self.legs.push(leg);
     }
