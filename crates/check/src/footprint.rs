@@ -125,7 +125,7 @@ impl Footprint {
         Footprint {
             instruction: None,
             flow: Flow::Invalid,
-            delay: Delay::of(class::NONE, 0),
+            delay: Delay::of(class::BRANCH, 0),
             uses: Uses::new(),
             summary: 0,
             scalar_results: 0,
@@ -180,7 +180,7 @@ fn delay(instruction: &Instruction, classes: Classes, model: &Model) -> Delay {
     } else if classes & (class::VALU | class::VECTOR_MEMORY) == 0
         && let Some(counts) = model.counts_of(instruction)
     {
-        delay.classes = class::ANY | class::WAIT;
+        delay.classes = class::ANY | class::WAIT | class::LIMITS_COUNT;
         delay.counts = counts;
         if counts == Counts::IDLE {
             delay.dependencies = u8::MAX;
@@ -188,6 +188,7 @@ fn delay(instruction: &Instruction, classes: Classes, model: &Model) -> Delay {
             delay.dependencies = Dependency::MemorySources.bit();
         }
     } else if let Some(count) = instruction.modifier(Modifier::WaitExp) {
+        delay.classes |= class::LIMITS_COUNT;
         delay.counts.limit(Counter::Export, count as u8);
     }
     delay

@@ -53,6 +53,7 @@ impl Counts {
     }
 
     /// Whether an instruction with `later` ones behind it in its queue has finished.
+    #[inline]
     pub fn covers(&self, counter: Counter, later: u8) -> bool {
         later >= self.0[counter as usize]
     }
@@ -146,6 +147,7 @@ impl Model {
     }
 
     /// Whether an instruction with `later` ones behind it has finished, even with no wait.
+    #[inline]
     pub fn saturates(&self, counter: Counter, later: u8) -> bool {
         self.highest.covers(counter, later)
     }

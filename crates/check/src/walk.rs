@@ -168,6 +168,9 @@ impl<'a> Walker<'a> {
                     continue;
                 }
             }
+            if watch.ignores(footprint) && leg.facts.is_none() {
+                continue;
+            }
             let clash = watch.clash(leg.progress, footprint);
             if let Some(used) = clash.or_else(|| self.escape(watch, step)) {
                 let path = self.path(&leg);

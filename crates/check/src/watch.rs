@@ -29,6 +29,18 @@ pub(crate) enum Cause {
     Hazard(&'static Rule, RuleSet),
 }
 
+impl Cause {
+    fn concerns(self) -> Classes {
+        match self {
+            Cause::Registers(queue) | Cause::SharedStore(queue) => {
+                let always = class::LIMITS_COUNT | class::BRANCH | class::BARRIER;
+                always | queue.members | queue.followed_by | queue.drained_by
+            }
+            Cause::Ordering(_) | Cause::Hazard(..) => class::ANY,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Watch {
     pub origin: Step,
@@ -36,6 +48,8 @@ pub(crate) struct Watch {
     /// Empty if no particular register matters.
     pub range: Range,
     summary: u128,
+    /// The classes that matter to it whatever their registers.
+    concerns: Classes,
     /// What a hazard needs between its two instructions.
     pub distance: u8,
     classes: Classes,
@@ -76,6 +90,7 @@ pub(crate) fn started_by(
         cause,
         range,
         summary: range.summary(),
+        concerns: cause.concerns(),
         distance: 0,
         classes,
         operation: footprint.operation(),
@@ -163,6 +178,12 @@ impl Watch {
         }
     }
 
+    /// A quick test for an instruction that can neither clash with it nor bring it on.
+    #[inline]
+    pub fn ignores(&self, next: &Footprint) -> bool {
+        next.delay.classes & self.concerns == 0 && next.summary & self.summary == 0
+    }
+
     /// If `next` may not run yet, the use that is at fault. Its range is empty if there is none.
     #[inline]
     pub fn clash(&self, progress: Progress, next: &Footprint) -> Option<Use> {
@@ -190,11 +211,17 @@ impl Watch {
                 None
             }
             Cause::Hazard(rule, _) if rule.second.usage == 0 => whole(true),
+            Cause::Hazard(..) if self.is_apart_from(next) => None,
             Cause::Hazard(rule, _) => next.uses.iter().copied().find(|used| {
                 self.is_linked(rule.link, used.range, next)
                     && rule.second.concerns(next.delay.classes, used.usage)
             }),
         }
+    }
+
+    #[inline]
+    fn is_apart_from(&self, next: &Footprint) -> bool {
+        !self.range.is_empty() && next.summary & self.summary == 0
     }
 
     fn is_linked(&self, link: Link, range: Range, next: &Footprint) -> bool {
@@ -231,6 +258,7 @@ impl Watch {
                 .filter(|used| used.range.covers(self.range))
         };
         match self.cause {
+            _ if self.is_apart_from(next) => false,
             Cause::Registers(queue) => {
                 queue.holds != Holds::Results
                     && next.is(queue.members)

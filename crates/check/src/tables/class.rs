@@ -92,6 +92,7 @@ pub(crate) const SETS_VSKIP: Classes = 1 << 48;
 pub(crate) const SETS_STATUS: Classes = 1 << 49;
 pub(crate) const TRAP_RETURN: Classes = 1 << 50;
 pub(crate) const SETS_BANKS: Classes = 1 << 51;
+/// Control need not go on to the next instruction.
 pub(crate) const BRANCH: Classes = 1 << 52;
 pub(crate) const S_NOP: Classes = 1 << 53;
 /// It waits for memory counters.
@@ -100,6 +101,8 @@ pub(crate) const WAIT: Classes = 1 << 54;
 pub(crate) const ALU_WAIT: Classes = 1 << 55;
 /// Two vector operations that are issued together.
 pub(crate) const DUAL: Classes = 1 << 56;
+/// It waits for a memory counter, be it a wait or not.
+pub(crate) const LIMITS_COUNT: Classes = 1 << 57;
 /// What the checker may insert.
 pub(crate) const PADDING: Classes = WAIT | ALU_WAIT | S_NOP | V_NOP;
 

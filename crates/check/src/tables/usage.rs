@@ -36,6 +36,7 @@ pub(crate) const ZERO_FLAG: Usage = 1 << 15;
 pub(crate) const ROLES: Usage = !(ACCESSES | FILES);
 
 /// Whether `usage` has, of each of the three groups, something that `wanted` has.
+#[inline]
 pub(crate) fn matches(usage: Usage, wanted: Usage) -> bool {
     let common = usage & wanted;
     common & ACCESSES != 0 && common & FILES != 0 && common & ROLES != 0

@@ -58,11 +58,13 @@ impl Side {
     }
 
     /// Whether an instruction of these classes can stand on this side.
+    #[inline]
     pub(crate) fn admits(&self, classes: Classes) -> bool {
         classes & self.classes != 0 && classes & self.excluded == 0
     }
 
     /// Whether an operand that such an instruction uses in this way matters.
+    #[inline]
     pub(crate) fn concerns(&self, classes: Classes, used: Usage) -> bool {
         let is_exempt = used & ADDEND != 0 && classes & self.addend_exempt != 0;
         usage::matches(used, self.usage) && !is_exempt
