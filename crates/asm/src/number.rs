@@ -6,25 +6,6 @@ use wavesmith_base::Cursor;
 use crate::lexer;
 use crate::report::{Mistake, Outcome, quoted};
 
-/// Reads the commonest kind of number: a short decimal one with no suffix.
-#[inline]
-pub(crate) fn plain_decimal(cursor: &mut Cursor<'_>) -> Option<i64> {
-    const SAFE_DIGITS: usize = 18;
-    let (mut value, mut length) = (0, 0);
-    while let digit @ b'0'..=b'9' = cursor.peek_at(length)
-        && length < SAFE_DIGITS
-    {
-        value = value * 10 + i64::from(digit - b'0');
-        length += 1;
-    }
-    let is_octal = length > 1 && cursor.peek() == b'0';
-    if length == 0 || is_octal || Cursor::continues_name(cursor.peek_at(length)) {
-        return None;
-    }
-    cursor.advance(length);
-    Some(value)
-}
-
 /// Reads an integer or a character constant, but not the blanks after it.
 pub(crate) fn wide_integer(cursor: &mut Cursor<'_>) -> Outcome<u128> {
     let start = cursor.position();

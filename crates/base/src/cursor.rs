@@ -79,24 +79,32 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves past spaces, tabs and block comments. It stops at a block comment that never ends.
-    #[inline]
+    #[inline(always)]
     pub fn skip_blanks(&mut self) {
-        loop {
-            match self.peek() {
-                b' ' | b'\t' => self.position += 1,
-                b'/' if self.peek_at(1) == b'*' && self.skip_block_comment() => {}
-                _ => return,
-            }
+        // There is nearly always one space or none.
+        self.position += usize::from(self.peek() == b' ');
+        if matches!(self.peek(), b' ' | b'\t' | b'/') {
+            self.position = self.after_blanks();
         }
     }
 
     #[inline(never)]
-    fn skip_block_comment(&mut self) -> bool {
-        let end = memchr::memmem::find(&self.text[self.position + 2..], b"*/");
-        if let Some(length) = end {
-            self.position += length + 4;
+    fn after_blanks(mut self) -> usize {
+        loop {
+            match self.peek() {
+                b' ' if self.peek_at(1) == b' ' => {
+                    self.position += space_count(&self.text[self.position..])
+                }
+                b' ' | b'\t' => self.position += 1,
+                b'/' if self.peek_at(1) == b'*' => {
+                    match comment_length(&self.text[self.position..]) {
+                        Some(length) => self.position += length,
+                        None => return self.position,
+                    }
+                }
+                _ => return self.position,
+            }
         }
-        end.is_some()
     }
 
     /// Whether a line end or a line comment is next.
@@ -110,7 +118,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes `byte` and the blanks after it, if it is next.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -118,6 +126,26 @@ impl<'a> Cursor<'a> {
             self.skip_blanks();
         }
         found
+    }
+
+    /// Takes the commonest kind of number, a short decimal one with no suffix, but not the blanks
+    /// after it.
+    #[inline(always)]
+    pub fn short_decimal(&mut self) -> Option<u64> {
+        const SAFE_DIGITS: usize = 18;
+        let (mut value, mut length) = (0, 0);
+        while let digit @ b'0'..=b'9' = self.peek_at(length)
+            && length < SAFE_DIGITS
+        {
+            value = value * 10 + u64::from(digit - b'0');
+            length += 1;
+        }
+        let is_octal = length > 1 && self.peek() == b'0';
+        if length == 0 || is_octal || Self::continues_name(self.peek_at(length)) {
+            return None;
+        }
+        self.position += length;
+        Some(value)
     }
 
     /// Takes the name that is next, but not the blanks after it. Empty if there is none.
@@ -140,6 +168,27 @@ impl<'a> Cursor<'a> {
         self.position += length;
         &rest[..length]
     }
+}
+
+/// The length of the block comment that `text` starts with, if it ends.
+fn comment_length(text: &[u8]) -> Option<usize> {
+    Some(memchr::memmem::find(&text[2..], b"*/")? + 4)
+}
+
+/// How many of the spaces that `text` starts with can be passed in one step.
+#[inline]
+fn space_count(text: &[u8]) -> usize {
+    let Some(window) = text.first_chunk::<WINDOW>() else {
+        return 1;
+    };
+    let mut spaces = 0;
+    for (index, &chunk) in window.as_chunks::<16>().0.iter().enumerate() {
+        spaces |= u8x16::from_array(chunk)
+            .simd_eq(u8x16::splat(b' '))
+            .to_bitmask()
+            << (16 * index);
+    }
+    spaces.trailing_ones() as usize
 }
 
 /// Most names are shorter than this, and are measured with no branch to mispredict.

@@ -86,11 +86,20 @@ impl Words {
     }
 
     /// Stores as much of `value` as `field` holds.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, field: &Field, value: u32) {
         let biased = (value >> field.shift).wrapping_add(field.bias.into());
-        let mut rest = u64::from(biased ^ u32::from(field.invert));
-        for &piece in field.pieces.iter().take_while(|piece| piece.1 != 0) {
+        let stored = biased ^ u32::from(field.invert);
+        self.set_piece(field.pieces[0], stored);
+        if field.pieces[1].1 != 0 {
+            self.set_later_pieces(field, stored);
+        }
+    }
+
+    #[inline(never)]
+    fn set_later_pieces(&mut self, field: &Field, stored: u32) {
+        let mut rest = u64::from(stored) >> field.pieces[0].1;
+        for &piece in field.pieces[1..].iter().take_while(|piece| piece.1 != 0) {
             self.set_piece(piece, rest as u32);
             rest >>= piece.1;
         }

@@ -7,9 +7,9 @@ use wavesmith_base::{Cursor, Diagnostic};
 use super::frames::{Encoding, Frame, PROGRAM_COUNTER, STACK_UNIT};
 use crate::assembler::Assembler;
 use crate::emit::append_leb128;
+use crate::lexer;
 use crate::report::{Mistake, Outcome, quoted};
 use crate::symbols::SymbolId;
-use crate::{lexer, number};
 
 const OFFSET: u8 = 0x80;
 const OFFSET_EXTENDED: u8 = 0x05;
@@ -311,7 +311,7 @@ impl Assembler<'_> {
         let named = NAMED_REGISTERS.iter().find(|row| row.0.as_bytes() == name);
         let in_run = |(prefix, indexes, first): &(u8, Range<i64>, i64)| {
             let digits = name.strip_prefix(&[*prefix])?;
-            let index = number::plain_decimal(&mut Cursor::new(digits, 0))?;
+            let index = Cursor::new(digits, 0).short_decimal()?.cast_signed();
             (indexes.contains(&index)).then(|| first + index - indexes.start)
         };
         let number = named.map(|&(_, number)| number);

@@ -7,9 +7,9 @@ use super::file_table::File;
 use super::lines::Source;
 use super::{ADDRESS_SIZE, Chunk};
 use crate::assembler::Assembler;
+use crate::lexer;
 use crate::sections::Position;
 use crate::symbols::SymbolId;
-use crate::{lexer, number};
 
 const TAG_LABEL: u8 = 0x0a;
 const TAG_COMPILE_UNIT: u8 = 0x11;
@@ -97,7 +97,7 @@ impl Assembler<'_> {
         if !self.dwarf.generates || !cursor.eat(b'#') {
             return;
         }
-        let line = number::plain_decimal(&mut cursor);
+        let line = cursor.short_decimal();
         cursor.skip_blanks();
         let (Some(line), Ok(name)) = (line, lexer::raw_string(&mut cursor)) else {
             return;

@@ -188,7 +188,7 @@ impl Assembler<'_> {
     fn term(&mut self, cursor: &mut Cursor<'_>, functions: bool) -> Outcome<Operand> {
         let mut ahead = *cursor;
         let value = match ahead.peek() {
-            b'0'..=b'9' => number::plain_decimal(&mut ahead),
+            b'0'..=b'9' => ahead.short_decimal().map(u64::cast_signed),
             _ => self.constant_symbol(&mut ahead),
         };
         ahead.skip_blanks();

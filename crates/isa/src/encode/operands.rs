@@ -115,7 +115,7 @@ impl Attempt<'_> {
                 && slot.dwords.contains(&count))
     }
 
-    #[inline]
+    #[inline(always)]
     fn fill_registers(
         &mut self,
         slot: &Slot,

@@ -111,20 +111,38 @@ pub fn parse(
         start: name.start,
         end: name.end,
     });
-    let encoded = match reader.operands(mnemonic, &mut request)? {
-        Encoding::Dual => parse_pair(&mut reader, mnemonic, &request)?,
-        _ => {
-            reader.expect_end()?;
-            encode::encode(target, mnemonic, &request)?
-        }
-    };
+    let text = cursor.text();
+    let encoded = read_and_encode(&mut reader, mnemonic, &mut request);
+    let encoded = encoded.map_err(|error| trimmed(error, text))?;
     *cursor = reader.cursor;
     Ok(Parsed {
         instruction: encoded.instruction,
         fixup: encoded.fixup,
         registers: reader.registers,
-        warning: encoded.warning,
+        warning: encoded.warning.map(|warning| trimmed(warning, text)),
     })
+}
+
+#[inline(always)]
+fn read_and_encode(
+    reader: &mut Reader,
+    mnemonic: Mnemonic,
+    request: &mut Request,
+) -> Result<Encoded, Box<Error>> {
+    if reader.operands(mnemonic, request)? == Encoding::Dual {
+        return parse_pair(reader, mnemonic, request);
+    }
+    reader.expect_end()?;
+    encode::encode(reader.target, mnemonic, request)
+}
+
+/// `error` without the blanks at the end of its range.
+#[cold]
+fn trimmed(mut error: Box<Error>, text: &[u8]) -> Box<Error> {
+    if let Some(marked) = text.get(error.range.clone()) {
+        error.range.end = error.range.start + marked.trim_ascii_end().len();
+    }
+    error
 }
 
 /// Reads what follows the first operation of a pair.

@@ -7,7 +7,7 @@ use wavesmith_base::Cursor;
 use super::{Evaluated, Expressions};
 
 /// Takes a decimal or hexadecimal integer that no operator follows, and the blanks after it.
-#[inline]
+#[inline(always)]
 pub(super) fn plain_integer(cursor: &mut Cursor) -> Option<i64> {
     let mut ahead = *cursor;
     let value = unsigned(&mut ahead)?;
@@ -16,8 +16,17 @@ pub(super) fn plain_integer(cursor: &mut Cursor) -> Option<i64> {
     ends.then(|| *cursor = ahead).map(|()| value as i64)
 }
 
-#[inline]
+#[inline(always)]
 fn unsigned(cursor: &mut Cursor) -> Option<u64> {
+    match cursor.peek().is_ascii_digit() {
+        true => cursor
+            .short_decimal()
+            .or_else(|| long_or_hexadecimal(cursor)),
+        false => None,
+    }
+}
+
+fn long_or_hexadecimal(cursor: &mut Cursor) -> Option<u64> {
     let radix = match (cursor.peek(), cursor.peek_at(1)) {
         (b'0', b'x') if cursor.peek_at(2).is_ascii_hexdigit() => 16,
         (b'0', b'0'..=b'9') => return None,

@@ -108,13 +108,12 @@ impl<'a, 'text> Reader<'a, 'text> {
         }
     }
 
-    /// From `start` to the cursor, without the blanks before the cursor.
+    /// From `start` to the cursor. The blanks at its end are cut off only if it is reported.
     #[inline]
     pub fn place_from(&self, start: usize) -> Place {
-        let read = &self.cursor.text()[start..self.cursor.position()];
         Place {
             start,
-            end: start + read.trim_ascii_end().len(),
+            end: self.cursor.position(),
         }
     }
 
@@ -142,13 +141,18 @@ impl<'a, 'text> Reader<'a, 'text> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
         if self.cursor.eat(byte) {
             Ok(())
         } else {
-            Err(self.expected(&format!("`{}`", char::from(byte))))
+            Err(self.expected_byte(byte))
         }
+    }
+
+    #[cold]
+    fn expected_byte(&self, byte: u8) -> Box<Error> {
+        self.expected(&format!("`{}`", char::from(byte)))
     }
 
     /// Takes a name and the blanks after it.
@@ -160,7 +164,13 @@ impl<'a, 'text> Reader<'a, 'text> {
     }
 
     /// Takes `name` and an opening parenthesis, if they are next.
+    #[inline]
     pub fn eat_call(&mut self, name: &[u8]) -> bool {
+        let starts_alike = self.cursor.peek() == name[0] && self.cursor.peek_at(1) == name[1];
+        starts_alike && self.eat_likely_call(name)
+    }
+
+    fn eat_likely_call(&mut self, name: &[u8]) -> bool {
         let start = self.cursor;
         let found = self.word() == name && self.cursor.eat(b'(');
         if !found {

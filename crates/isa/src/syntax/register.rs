@@ -18,8 +18,35 @@ enum Start {
 }
 
 /// Takes the name that begins a register, if one is next.
-#[inline]
+#[inline(always)]
 fn start(cursor: &mut Cursor) -> Option<Start> {
+    let file = match cursor.peek() {
+        b'v' => RegisterFile::Vgpr,
+        b's' => RegisterFile::Sgpr,
+        b'a'..=b'z' => return any_start(cursor),
+        _ => return None,
+    };
+    // Nearly all registers are spelt `v[`, or `v` and a few digits.
+    if cursor.peek_at(1) == b'[' {
+        cursor.advance(1);
+        return Some(Start::Range(file));
+    }
+    let (mut number, mut length) = (0, 1);
+    while let digit @ b'0'..=b'9' = cursor.peek_at(length)
+        && length <= 3
+    {
+        number = number * 10 + i64::from(digit - b'0');
+        length += 1;
+    }
+    if length == 1 || Cursor::continues_name(cursor.peek_at(length)) {
+        return any_start(cursor);
+    }
+    cursor.advance(length);
+    cursor.skip_blanks();
+    Some(Start::Numbered(file, number, None))
+}
+
+fn any_start(cursor: &mut Cursor) -> Option<Start> {
     let mut ahead = *cursor;
     let name = ahead.name();
     ahead.skip_blanks();
@@ -62,7 +89,7 @@ pub(super) fn is_next(mut cursor: Cursor) -> bool {
 
 impl Reader<'_, '_> {
     /// Takes a register or a list that makes up one range, if one is next.
-    #[inline]
+    #[inline(always)]
     pub fn register(&mut self) -> Result<Option<Kind>> {
         if self.cursor.peek() == b'[' && is_next(self.cursor) {
             return self.consecutive_list().map(Some);
@@ -128,7 +155,7 @@ impl Reader<'_, '_> {
         ))
     }
 
-    #[inline]
+    #[inline(always)]
     fn existing(
         &mut self,
         file: RegisterFile,

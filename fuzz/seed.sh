@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Fills fuzz/corpus with starting points from the examples and the tests' data.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+wavesmith=${WAVESMITH:-target/release/wavesmith}
+corpus=fuzz/corpus
+mkdir -p $corpus/{assembly,elf,bundle,messagepack,hsail,brig}
+
+program=crates/asm/tests/kernels/data/program.s
+cp examples/*.s benchmarks/macros.s $program $corpus/assembly
+awk -v folder=$corpus/assembly \
+    '/^=/ { close(file); cases++; next } { file = folder "/" cases ".s"; print > file }' \
+    crates/asm/tests/language/data/*.txt
+
+"$wavesmith" as -mcpu=gfx900 $program -o $corpus/elf/program.o
+"$wavesmith" build -mcpu=gfx1100 $program -o $corpus/elf/program.co
+"$wavesmith" as -g examples/vector_add.s -o $corpus/elf/vector_add.o
+
+sed -n '/^---/,/^\.\.\./p' examples/vector_add.s >$corpus/messagepack/text.yaml
+# The note's data starts two bytes before its first key, and its size stands in its header.
+start=$(LC_ALL=C grep -obUa amdhsa.kernels $corpus/elf/vector_add.o | cut -d: -f1)
+size=$(od -An -tu4 -j $((start - 18)) -N4 $corpus/elf/vector_add.o)
+dd if=$corpus/elf/vector_add.o of=$corpus/messagepack/note bs=1 skip=$((start - 2)) count=$((size)) status=none
+
+bundle() {
+    "$wavesmith" clang-offload-bundler --targets=hipv4-amdgcn-amd-amdhsa--gfx900:xnack+ \
+        --input=$corpus/messagepack/note "$@"
+}
+bundle --type=o --output=$corpus/bundle/plain
+bundle --type=o --output=$corpus/bundle/compressed --compress
+bundle --type=s --output=$corpus/bundle/text
+
+cp crates/hsail/tests/modules/*.hsail $corpus/hsail
+cp crates/hsail/tests/modules/*.{brig,bif32,bif64} $corpus/brig
