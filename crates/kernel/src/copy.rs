@@ -96,12 +96,8 @@ impl Builder {
             let (start, mut whole) = (32 * dword, Expr::constant(0u32));
             for index in start / bits..(start + 32).div_ceil(bits).min(array.count()) {
                 let raw = values[index as usize].expect_type(ty)?.low_bits(Type::U32);
-                let reaches_the_top = (index + 1) * bits >= start + 32;
-                let clean = if reaches_the_top {
-                    raw
-                } else {
-                    raw & ty.mask()
-                };
+                let is_on_top = (index + 1) * bits >= start + 32 || index + 1 == array.count();
+                let clean = if is_on_top { raw } else { raw & ty.mask() };
                 whole = match (index * bits).checked_sub(start) {
                     Some(shift) => (clean << shift) | whole,
                     None => clean >> (start - index * bits),

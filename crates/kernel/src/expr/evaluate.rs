@@ -150,6 +150,7 @@ fn integer(operator: Operator, operands: &[Value]) -> Option<i128> {
         Operator::MagicShift => magic_shift(operands[0])?.into(),
         Operator::ShiftAdd => (a << count(b)) + c,
         Operator::AddShift => (a + b) << count(c),
+        Operator::ShiftOr => (a << count(b)) | c,
         Operator::Add3 => a + b + c,
         Operator::AddWide => (a | b << 32) + (c | operand(3) << 32),
         Operator::SubWide => (a | b << 32) - (c | operand(3) << 32),

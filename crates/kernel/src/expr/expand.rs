@@ -239,8 +239,8 @@ fn fuse(expr: Expr) -> Expr {
     let fused = |operator, [a, b]: &[Expr; 2], c: &Expr| {
         Expr::apply(operator, ty, [a, b, c].map(Expr::clone))
     };
-    let sum_with = |inner, operator| {
-        let [left, right] = expr.operands_of(Add)?;
+    let nested = |outer, inner, operator| {
+        let [left, right] = expr.operands_of(outer)?;
         // A uniform part is better left to the scalar unit.
         let joins = |part: &Expr| part.stage() == expr.stage();
         let mut orders = [(left, right), (right, left)].into_iter();
@@ -268,7 +268,8 @@ fn fuse(expr: Expr) -> Expr {
         let operands = [whole.clone(), Expr::integer(U32, first), width.clone()];
         (first + width.as_constant()?.bits() <= 32).then(|| Expr::apply(Extract, ty, operands))
     };
-    let found = sum_with(Shl, ShiftAdd).or_else(|| sum_with(Add, Add3));
+    let found = nested(Add, Shl, ShiftAdd).or_else(|| nested(Add, Add, Add3));
+    let found = found.or_else(|| nested(Or, Shl, ShiftOr));
     let found = found.or_else(shifted_sum).or_else(field);
     found.or_else(shifted_field).unwrap_or(expr)
 }

@@ -73,6 +73,8 @@ operators! {
     ShiftAdd        "shift_add"        ""    3  1;
     /// `(a + b) << c`
     AddShift        "add_shift"        ""    3  1;
+    /// `(a << b) | c`
+    ShiftOr         "shift_or"         ""    3  1;
     Add3            "add3"             ""    3  1;
     /// The upper 32 bits of 64.
     High            "high"             ""    1  0;

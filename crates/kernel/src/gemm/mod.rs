@@ -2,6 +2,10 @@
 //!
 //! A workgroup computes one tile of D. It walks along K in steps: while it multiplies the slices of
 //! A and B that are in the LDS, the next ones are on their way from global memory to registers.
+//!
+//! Global memory is reached through buffers that end with the matrix's last row, so rows past it
+//! read as zeros and are not written. Only a tile that crosses the last column goes element by
+//! element.
 
 mod epilogue;
 mod plan;
@@ -18,6 +22,8 @@ use crate::{Access, Array, Builder, Expr, Kernel, Options, Policy, Type};
 
 /// The most workgroups that a grid can have along y.
 const MAX_GROUPS_Y: u32 = 0xffff;
+/// An offset that no buffer reaches, and that is far from wrapping round.
+const OUTSIDE: u32 = 1 << 31;
 
 /// Describes a kernel for `D = alpha A B + beta C`, with sums in `f32`.
 ///
@@ -132,6 +138,11 @@ impl Problem {
     fn left(&self, side: usize) -> Expr {
         &self.sizes[side] - &self.corner[side]
     }
+}
+
+/// `offset` where a column is inside its matrix, and elsewhere one past the end of any buffer.
+fn outside_unless(is_inside: &Expr, offset: &Expr) -> Expr {
+    is_inside.select(offset, OUTSIDE)
 }
 
 /// The main loop.

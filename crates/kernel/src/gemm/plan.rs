@@ -94,7 +94,7 @@ impl Plan {
         }
     }
 
-    /// The most elements in a row, if offsets over this many rows are to fit in an `i32`.
+    /// The most elements in a row, if offsets over this many rows are to stay under 2 GiB.
     pub fn longest_row(&self, rows: u32) -> u32 {
         i32::MAX as u32 / (rows * self.element.bytes())
     }

@@ -54,6 +54,7 @@ fn instructions(operator: Operator, ty: Type) -> Option<(Option<Operation>, Oper
         (Extract, _)    => (Some(SBfeI32),    VBfeI32,     Long),
         (ShiftAdd, _)   => (None,             VLshlAddU32, Long),
         (AddShift, _)   => (None,             VAddLshlU32, Long),
+        (ShiftOr, _)    => (None,             VLshlOrB32,  Long),
         (Add3, _)       => (None,             VAdd3U32,    Long),
         (Random, _)     => (None,             VPrngB32,    Short),
         _ => return None,

@@ -62,6 +62,7 @@ impl Source {
     pub fn as_expr(&self, ty: Type) -> Expr {
         match self {
             Source::Constant(bits) => Expr::constant(Value::from_bits(ty, *bits as u64)),
+            Source::Register(view) if ty.bits() < 32 => Expr::register(view.part(0, ty.bits()), ty),
             Source::Register(view) => Expr::register(view.clone(), ty),
         }
     }

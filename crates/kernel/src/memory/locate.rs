@@ -117,7 +117,7 @@ impl Builder {
     }
 
     /// The type of the offsets that lanes can add to a scalar base with no instruction.
-    pub(crate) fn lane_offset_type(&self) -> Type {
+    fn lane_offset_type(&self) -> Type {
         Type::U32.with_sign(self.machine.signed_lane_offsets)
     }
 
