@@ -2,6 +2,7 @@
 
 mod inspection;
 mod json;
+mod structure;
 mod table;
 
 use std::fmt;
@@ -13,6 +14,8 @@ use wavesmith_obj::elf::File;
 
 pub use inspection::{FileReport, Inspection, KernelReport};
 pub use source::Difference;
+
+use structure::Structure;
 
 use crate::{Target, WaveSize, check};
 
@@ -244,9 +247,17 @@ impl<'a> Member<'a> {
                 other.bytes,
             ));
         };
+        let ours = Structure::read(&our_file, self.bytes).map_err(|cause| self.error(cause))?;
+        let theirs =
+            Structure::read(&their_file, other.bytes).map_err(|cause| other.error(cause))?;
+        let in_structure = ours.first_difference(&theirs);
+        if in_structure.is_none() && ours.has_the_sections_of(&theirs) {
+            return Ok(None);
+        }
+        // A listing names a difference in the words of the source, so it comes first.
         let ours = Comparable::new(&our_file).map_err(|cause| self.error(cause))?;
         let theirs = Comparable::new(&their_file).map_err(|cause| other.error(cause))?;
-        Ok(ours.first_difference(&theirs))
+        Ok(ours.first_difference(&theirs).or(in_structure))
     }
 
     fn error(&self, cause: impl fmt::Display) -> Diagnostic {

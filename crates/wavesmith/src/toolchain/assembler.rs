@@ -42,7 +42,8 @@ impl Assembler {
         Version::built_in()
     }
 
-    /// Assembles `source` for the target id `target`, and gives the warnings.
+    /// Assembles `source` for the target id `target`, and gives what `.print` asked for and the
+    /// warnings.
     ///
     /// As with clang, a GPU that has only one wave size uses that, whatever `wave_size` is.
     pub fn assemble(
@@ -54,7 +55,8 @@ impl Assembler {
     ) -> Result<String, Error> {
         let command = self.command(target, wave_size, source, output);
         if !self.launcher.is_empty() {
-            return Ok(program::run(&mut program::command_of(&command))?.stderr);
+            let printed = program::run(&mut program::command_of(&command))?;
+            return Ok(printed.stdout + &printed.stderr);
         }
         let target = self
             .target(target, wave_size)
@@ -75,7 +77,10 @@ impl Assembler {
         let assembly = asm::assemble(&source.to_string_lossy(), &text, &options)?;
         write_output(output, &assembly.object)
             .map_err(|cause| format!("cannot write {}: {cause}", output.display()))?;
-        Ok(assembly.warnings.to_string())
+        Ok(
+            String::from_utf8_lossy(&assembly.printed).into_owned()
+                + &assembly.warnings.to_string(),
+        )
     }
 
     fn target(&self, id: &str, wave_size: WaveSize) -> Result<Target, TargetError> {

@@ -14,6 +14,9 @@ use super::{Error, rocm};
 
 const ALREADY_TRIED: &str = "WAVESMITH_ALREADY_TRIED";
 
+/// Where the releases of ROCm keep their programs.
+const ROCM_FOLDERS: [&str; 3] = ["bin", "lib/llvm/bin", "llvm/bin"];
+
 /// A program on this machine that is not wavesmith.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InstalledProgram(PathBuf);
@@ -23,7 +26,7 @@ impl InstalledProgram {
     pub fn find(name: &str) -> Option<InstalledProgram> {
         InstalledProgram::on_path(name).or_else(|| {
             let root = rocm::rocm_root()?;
-            InstalledProgram::in_folders(name, ["bin", "llvm/bin"].map(|bin| root.join(bin)))
+            InstalledProgram::in_folders(name, ROCM_FOLDERS.map(|bin| root.join(bin)))
         })
     }
 

@@ -101,3 +101,26 @@ fn warnings_can_be_silenced_or_made_fatal() {
         .ends_with(0, "warning: mind");
     sandbox.run("as -mcpu=gfx900 k.s -w").succeeds();
 }
+
+#[test]
+fn a_source_that_names_its_gpu_also_gives_its_wave_size() {
+    let sandbox = Sandbox::new();
+    let descriptor =
+        "// .amdhsa_wavefront_size32 1\r\n\t.amdhsa_wavefront_size32 0 // 64 lanes\r\n";
+    let source = kernel("k").replace(".end_", &format!("{descriptor}.end_"));
+    let code = ".text\nv_cmp_eq_u32 vcc, v0, v1\n.amdgcn_target \"amdgcn-amd-amdhsa--gfx1100\"\n";
+    sandbox.write("k.s", source + code);
+    sandbox.run("build k.s").succeeds();
+    let flags = "-mcpu=gfx1100 -mwavefrontsize64";
+    sandbox.run(&format!("build {flags} k.s -o x")).succeeds();
+    assert_eq!(sandbox.read("k.co"), sandbox.read("x"));
+    let finished = sandbox.run("build -mno-wavefrontsize64 k.s");
+    finished.ends_with(1, "`vcc`");
+}
+
+#[test]
+fn a_file_that_is_no_text_is_not_asked_for_its_gpu() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.s", b"\xff\xfe.\0a\0m\0d\0");
+    sandbox.run("build k.s").ends_with(1, "UTF-16");
+}

@@ -152,3 +152,26 @@ fn no_flag_is_dropped_in_silence() {
         .run(&format!("{CLANG} -c k.s -o"))
         .ends_with(1, "`-o` needs a value");
 }
+
+/// The verdicts are clang 22.1.8's.
+#[test]
+fn a_compilers_flags_are_unused_only_when_assembling() {
+    let sandbox = with_kernel();
+    let run = |flags: &str| sandbox.run(&format!("{CLANG} {flags}"));
+    run("-c k.s -std=c++17 -fno-exceptions -Werror").succeeds();
+    run("k.o -O3 -fvisibility=hidden -Werror").succeeds();
+    run("-c k.s -ffunction-sections").ends_with(0, "unused: `-ffunction-sections`");
+    run("-c k.s -O3 -Werror").ends_with(1, "unused: `-O3`");
+    run("-c k.s -O3 -Werror -Qunused-arguments").succeeds();
+    run("k.o -Wl,-r").ends_with(1, "-r and -shared");
+}
+
+#[test]
+fn the_code_object_version_of_mllvm_wins() {
+    let sandbox = with_kernel();
+    let flags = "-mllvm -amdhsa-code-object-version=4 -mcode-object-version=5";
+    let job = format!("{CLANG} --compile k.s --output=k.o {flags}");
+    sandbox.run(&job).succeeds();
+    let target = elf::File::parse(&sandbox.read("k.o")).unwrap().target();
+    assert_eq!(target.unwrap().code_object_version, 4);
+}

@@ -17,6 +17,8 @@ fn other_jobs_keep_their_arguments_and_status() {
     let sandbox = with_real_compiler();
     sandbox.write("k.S", "#define END s_endpgm\nEND");
     sandbox.write("arguments", "-c k.cpp");
+    sandbox.write("bitcode.o", b"BC\xc0\xde");
+    sandbox.write("utf16", b"\xff\xfek\0.\0s\0");
     for job in [
         "-x hip -c k.s",
         "-c k.s",
@@ -26,6 +28,12 @@ fn other_jobs_keep_their_arguments_and_status() {
         &format!("{GPU} -c k.S"),
         &format!("{GPU} -c k.s -fnovel"),
         &format!("{GPU} -c k.s -Wa,--novel"),
+        &format!("{GPU} -c k.s -Xclangas -target-feature -Xclangas +dot1-insts"),
+        &format!("{GPU} k.s -Wl,--novel"),
+        &format!("{GPU} bitcode.o"),
+        &format!("{GPU} @utf16"),
+        "--target=amdgcn-amd-amdhsa -c k.s",
+        "-dumpmachine",
     ] {
         for command in ["clang", "launch clang"] {
             sandbox
@@ -93,4 +101,19 @@ fn the_real_compiler_can_be_named() {
     let named = sandbox.script("elsewhere/cc", "echo named");
     let finished = finish(sandbox.command("clang k.c").env("WAVESMITH_CLANG", named));
     assert_eq!(finished.succeeds(), "named\n");
+}
+
+#[test]
+fn an_original_is_also_found_under_its_versioned_name() {
+    let sandbox = Sandbox::new();
+    sandbox.run("links links").succeeds();
+    for (original, job) in [
+        ("clang-22", "clang k.c"),
+        ("clang++-22", "amdclang++ k.cpp"),
+        ("ld.lld-22", "ld.lld --novel"),
+        ("llvm-mc-22", "llvm-mc -triple=x86_64"),
+    ] {
+        sandbox.script(&format!("bin/{original}"), &format!("echo {original}"));
+        assert_eq!(sandbox.run(job).succeeds().trim(), original);
+    }
 }

@@ -7,6 +7,7 @@ mod bundling;
 mod clang;
 mod hand_over;
 mod hsail;
+mod inspecting;
 mod library;
 mod linking;
 mod llvm_mc;

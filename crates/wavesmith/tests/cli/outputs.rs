@@ -1,37 +1,75 @@
 //! Accidents with outputs: the old file stays whole, and nothing is left lying about.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use crate::sandbox::{Sandbox, WAVESMITH, finish, kernel};
 
-const COMMANDS: [&str; 4] = [
-    "build -mcpu=gfx900",
-    "as -mcpu=gfx900",
-    "clang --target=amdgcn-amd-amdhsa -mcpu=gfx900",
-    "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj",
+/// Each command that writes a file, and its input. `OUT` is to be replaced.
+const WRITERS: [(&str, &str); 13] = [
+    ("build -mcpu=gfx900 k.s -o OUT", "k.s"),
+    ("as -mcpu=gfx900 k.s -o OUT", "k.s"),
+    ("link k.o -o OUT", "k.o"),
+    ("bundle k.co -o OUT", "k.co"),
+    ("unbundle k.bundle --target gfx900 -o OUT", "k.bundle"),
+    ("dis k.co -o OUT", "k.co"),
+    ("hsail as k.hsail -o OUT", "k.hsail"),
+    ("clang -target amdgcn-amdhsa -mcpu=gfx900 k.s -o OUT", "k.s"),
+    (
+        "clang -target amdgcn-amdhsa -mcpu=gfx900 -c k.s -o OUT",
+        "k.s",
+    ),
+    (
+        "llvm-mc -triple=amdgcn--amdhsa -mcpu=gfx900 -filetype=obj k.s -o OUT",
+        "k.s",
+    ),
+    ("ld.lld -shared k.o -o OUT", "k.o"),
+    (
+        "clang-offload-bundler -type=o -unbundle -input=k.bundle -output=OUT \
+         -targets=hipv4-amdgcn-amd-amdhsa--gfx900",
+        "k.bundle",
+    ),
+    ("HSAILasm k.hsail -o OUT", "k.hsail"),
 ];
 
+fn writers_to(output: &str) -> impl Iterator<Item = String> {
+    let lines = WRITERS.into_iter();
+    lines.map(move |(line, _)| line.replace("OUT", output))
+}
+
+/// Whatever is made of it is more than a pipe holds.
 fn large_kernel(name: &str) -> String {
-    kernel(name) + ".fill 1 << 20, 1, 7\n"
+    kernel(name) + ".rept 10000\n.quad \\+ * 0x123456789\n.endr\n"
 }
 
 fn with_old_output() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("k.s", large_kernel("k"));
+    sandbox.run("as -mcpu=gfx900 k.s").succeeds();
+    sandbox.run("link k.o -o k.co").succeeds();
+    sandbox.run("bundle k.co -o k.bundle").succeeds();
+    let body = "ret;\n".repeat(8000);
+    let module = format!("module &m:1:0:$full:$large:$default;\nkernel &k() {{ {body} }};\n");
+    sandbox.write("k.hsail", module);
     sandbox.write("out", "old");
     sandbox
 }
 
+/// Runs wavesmith with `line` after the shell commands `before`.
+fn in_shell(sandbox: &Sandbox, before: &str, line: &str) -> Command {
+    let mut shell = sandbox.command_for("/bin/sh");
+    shell.args(["-c", &format!(r#"{before}; exec "$0" {line}"#), WAVESMITH]);
+    shell
+}
+
 #[test]
-fn bad_source_leaves_the_old_output() {
+fn bad_input_leaves_the_old_output() {
     let sandbox = with_old_output();
-    sandbox.write("k.s", "s_nap 0");
-    for command in COMMANDS {
-        sandbox
-            .run(&format!("{command} k.s -o out"))
-            .ends_with(1, "k.s:1:1: error:");
+    let before = sandbox.files();
+    for (line, input) in WRITERS {
+        sandbox.write(input, "s_nap 0");
+        sandbox.run(&line.replace("OUT", "out")).ends_with(1, input);
         assert_eq!(sandbox.read_text("out"), "old");
-        assert_eq!(sandbox.files(), ["k.s", "out"]);
+        assert_eq!(sandbox.files(), before);
     }
 }
 
@@ -39,16 +77,22 @@ fn bad_source_leaves_the_old_output() {
 #[test]
 fn a_full_disk_leaves_the_old_output() {
     let sandbox = with_old_output();
-    for command in COMMANDS {
-        let script = format!(r#"trap "" XFSZ; ulimit -f 16; exec "$0" {command} k.s -o out"#);
-        let finished = finish(
-            sandbox
-                .command_for("/bin/sh")
-                .args(["-c", &script, WAVESMITH]),
-        );
-        finished.ends_with(1, "cannot write out");
+    let before = sandbox.files();
+    for line in writers_to("out") {
+        let mut command = in_shell(&sandbox, r#"trap "" XFSZ; ulimit -f 16"#, &line);
+        finish(&mut command).ends_with(1, "cannot write out");
         assert_eq!(sandbox.read_text("out"), "old");
-        assert_eq!(sandbox.files(), ["k.s", "out"]);
+        assert_eq!(sandbox.files(), before);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_standard_output_is_an_error() {
+    let sandbox = with_old_output();
+    let printers = ["inspect k.co", "targets", "--help", "clang --version"].map(String::from);
+    for line in writers_to("-").chain(printers) {
+        finish(&mut in_shell(&sandbox, "exec >/dev/full", &line)).ends_with(1, "No space left");
     }
 }
 
@@ -56,11 +100,9 @@ fn a_full_disk_leaves_the_old_output() {
 #[test]
 fn a_kill_in_mid_write_leaves_the_old_output() {
     let sandbox = with_old_output();
-    for command in COMMANDS {
-        let script = format!(r#"ulimit -c 0; ulimit -f 16; exec "$0" {command} k.s -o out"#);
-        let mut shell = sandbox.command_for("/bin/sh");
-        let status = shell.args(["-c", &script, WAVESMITH]).status().unwrap();
-        assert_eq!(status.code(), None);
+    for line in writers_to("out") {
+        let status = in_shell(&sandbox, "ulimit -c 0; ulimit -f 16", &line).status();
+        assert_eq!(status.unwrap().code(), None, "{line}");
         assert_eq!(sandbox.read_text("out"), "old");
     }
 }
@@ -68,28 +110,22 @@ fn a_kill_in_mid_write_leaves_the_old_output() {
 #[test]
 fn a_missing_folder_is_named() {
     let sandbox = with_old_output();
-    for command in COMMANDS {
-        let finished = sandbox.run(&format!("{command} k.s -o missing/out"));
-        finished.ends_with(1, "cannot write missing/out");
+    for line in writers_to("missing/out") {
+        sandbox.run(&line).ends_with(1, "cannot write missing/out");
     }
 }
 
 #[test]
 fn a_closed_pipe_ends_the_run_quietly() {
     let sandbox = with_old_output();
-    for command in COMMANDS {
-        let mut command = sandbox.command(&format!("{command} k.s -o -"));
-        let mut child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+    for line in writers_to("-") {
+        let mut command = sandbox.command(&line);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
         drop(child.stdout.take());
         let finished = child.wait_with_output().unwrap();
-        assert_eq!(
-            (finished.status.code(), finished.stderr),
-            (Some(1), Vec::new())
-        );
+        let end = (finished.status.code(), finished.stderr);
+        assert_eq!(end, (Some(1), Vec::new()), "{line}");
     }
 }
 
@@ -121,9 +157,26 @@ fn of_two_builds_to_one_output_one_wins_whole() {
 #[test]
 fn a_source_is_never_overwritten_by_its_own_output() {
     let sandbox = with_old_output();
-    for command in ["build", "as"] {
-        let finished = sandbox.run(&format!("{command} -mcpu=gfx900 k.s -o ./k.s"));
-        finished.ends_with(2, "both an input and the output");
+    for (line, _) in WRITERS.into_iter().filter(|(_, input)| *input == "k.s") {
+        let status = if line.contains("amdhsa") { 1 } else { 2 };
+        let finished = sandbox.run(&line.replace("OUT", "./k.s"));
+        finished.ends_with(status, "both an input and the output");
     }
     assert_eq!(sandbox.read_text("k.s"), large_kernel("k"));
+}
+
+#[test]
+fn what_a_source_prints_never_ends_up_in_the_output() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.s", ".print \"hello\"\n");
+    for (line, _) in WRITERS.into_iter().filter(|(_, input)| *input == "k.s") {
+        let printed = sandbox.run(&line.replace("OUT", "out")).succeeds();
+        assert_eq!(printed, "hello\n");
+        let piped = sandbox.run(&line.replace("OUT", "-"));
+        piped.ends_with(0, "hello\n");
+        assert_eq!(
+            piped.stdout(),
+            String::from_utf8_lossy(&sandbox.read("out"))
+        );
+    }
 }

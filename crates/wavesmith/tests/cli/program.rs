@@ -67,6 +67,15 @@ fn links_leave_a_real_toolchain_alone() {
 }
 
 #[test]
+fn links_to_a_wavesmith_that_has_moved_are_renewed() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("links")).unwrap();
+    std::os::unix::fs::symlink("gone/wavesmith", sandbox.path("links/clang")).unwrap();
+    sandbox.run("links links").succeeds();
+    assert!(sandbox.path("links/clang").exists());
+}
+
+#[test]
 fn a_response_file_that_names_itself_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("loop", "@loop @loop");

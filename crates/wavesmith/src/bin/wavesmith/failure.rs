@@ -39,6 +39,11 @@ impl Failure {
         }
     }
 
+    /// The same message with status 1, which is all that the originals of the drop-ins know.
+    pub fn into_bad_input(self) -> Self {
+        Failure { status: 1, ..self }
+    }
+
     /// Ends with `status` and no message, because all has been said.
     pub fn silent(status: u8) -> Self {
         Failure {

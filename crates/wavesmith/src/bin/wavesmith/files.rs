@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use wavesmith_base::{InputFile, Limits, OutputFile};
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, print_to_stderr};
 
 /// Whether `path` stands for standard input or output.
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -41,7 +41,7 @@ pub fn named_after(input: &Path, ending: &str) -> PathBuf {
 }
 
 /// Fails if writing `output` would destroy one of `inputs`.
-pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Outcome {
+pub fn refuse_to_overwrite(output: &Path, inputs: &[impl AsRef<Path>]) -> Outcome {
     let Some(existing) = output
         .is_file()
         .then(|| output.canonicalize().ok())
@@ -49,8 +49,8 @@ pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> Outcome {
     else {
         return Ok(());
     };
-    let is_output = |input: &PathBuf| input.canonicalize().is_ok_and(|file| file == existing);
-    if inputs.iter().any(is_output) {
+    let is_output = |input: &Path| input.canonicalize().is_ok_and(|file| file == existing);
+    if inputs.iter().map(AsRef::as_ref).any(is_output) {
         let message = format!("{} is both an input and the output", output.display());
         return Err(Failure::usage(message));
     }
@@ -77,6 +77,15 @@ pub fn write_executable(
 /// Writes to standard output. Use it for `println!`, which panics at a closed pipe.
 pub fn print(text: impl AsRef<[u8]>) -> Outcome {
     write(Path::new("-"), text.as_ref())
+}
+
+/// Prints what `.print` asked for: to standard output, unless `output` goes there.
+pub fn print_beside(output: &Path, text: &[u8]) -> Outcome {
+    if is_standard_stream(output) || output == "/dev/stdout" {
+        print_to_stderr(String::from_utf8_lossy(text));
+        return Ok(());
+    }
+    print(text)
 }
 
 /// The failure for an output that could not be written.

@@ -1,9 +1,7 @@
 //! `@FILE` arguments, which stand for the arguments in FILE.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
-
-use crate::failure::{Failure, Outcome};
+use std::io::{self, ErrorKind};
 
 /// Only a file that names itself goes deeper.
 const NESTING_LIMIT: usize = 32;
@@ -16,7 +14,7 @@ enum Quoting {
 
 /// `arguments` with every response file replaced by its contents. `--rsp-quoting=posix|windows`
 /// is obeyed and taken out. As in LLVM, `@name` stays as it is if there is no such file.
-pub fn expand(arguments: &[OsString]) -> Outcome<Vec<OsString>> {
+pub fn expand(arguments: &[OsString]) -> io::Result<Vec<OsString>> {
     let mut quoting = match cfg!(windows) {
         true => Quoting::Windows,
         false => Quoting::Unix,
@@ -39,7 +37,7 @@ fn expand_into(
     arguments: Vec<OsString>,
     quoting: Quoting,
     depth: usize,
-) -> Outcome {
+) -> io::Result<()> {
     for argument in arguments {
         let Some(path) = argument.to_str().and_then(|text| text.strip_prefix('@')) else {
             expanded.push(argument);
@@ -47,7 +45,7 @@ fn expand_into(
         };
         if depth == NESTING_LIMIT {
             let message = format!("the response file {path} includes itself");
-            return Err(Failure::input(message));
+            return Err(io::Error::other(message));
         }
         match std::fs::read_to_string(path) {
             Ok(text) => {
@@ -56,7 +54,11 @@ fn expand_into(
                 expand_into(expanded, words, quoting, depth + 1)?;
             }
             Err(cause) if cause.kind() == ErrorKind::NotFound => expanded.push(argument),
-            Err(cause) => return Err(Failure::input(format!("cannot read {path}: {cause}"))),
+            Err(cause) => {
+                return Err(io::Error::other(format!(
+                    "cannot read the response file {path}: {cause}"
+                )));
+            }
         }
     }
     Ok(())

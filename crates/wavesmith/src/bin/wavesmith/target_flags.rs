@@ -61,6 +61,9 @@ impl TargetFlags {
         match wavesmith::declared_target(text) {
             Some(Ok(target)) => self.apply_to(target),
             Some(Err(cause)) => Err(Failure::input(format!("{name}: {cause}"))),
+            None if text.contains(&0) => Err(Failure::input(format!(
+                "{name} is not assembly text: it holds zero bytes, as binary files and UTF-16 do"
+            ))),
             None => Err(Failure::usage(format!(
                 "{name} has no `.amdgcn_target` line, so name the GPU, as in -mcpu=gfx942"
             ))),
@@ -68,7 +71,10 @@ impl TargetFlags {
     }
 
     /// `target` with every flag but `-mcpu` applied.
-    pub fn apply_to(&self, target: Target) -> Outcome<Target> {
+    pub fn apply_to(&self, mut target: Target) -> Outcome<Target> {
+        if self.mno_wavefrontsize64 {
+            target.wave_size = Target::new(target.gpu).wave_size;
+        }
         let mut features = Vec::new();
         features.extend(self.mwavefrontsize64.then_some("+wavefrontsize64"));
         features.extend(self.mcumode.then_some("+cumode"));

@@ -31,8 +31,9 @@ pub fn run(arguments: Arguments) -> Outcome {
         }
         None => files::named_after(&input, "o"),
     };
-    files::refuse_to_overwrite(&output, std::slice::from_ref(&input))?;
+    files::refuse_to_overwrite(&output, &[&input])?;
     let text = files::read_within(&input, &assembly.limits.limits()?)?;
-    let object = assembly.assemble(&files::input_name(&input), &text)?.object;
-    files::write(&output, &object)
+    let assembled = assembly.assemble(&files::input_name(&input), &text)?;
+    files::print_beside(&output, &assembled.printed)?;
+    files::write(&output, &assembled.object)
 }

@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments) -> Outcome {
 
     let start = Instant::now();
     let objects = workers::map(inputs, arguments.jobs, |path| {
-        object_for(path, assembly, target, &options.limits)
+        object_for(path, &output, assembly, target, &options.limits)
     })?;
     let assembling = start.elapsed();
 
@@ -81,6 +81,7 @@ fn output_path(arguments: &Arguments) -> Outcome<PathBuf> {
 
 fn object_for(
     path: &Path,
+    output: &Path,
     flags: &AssemblyFlags,
     target: Option<wavesmith::Target>,
     limits: &Limits,
@@ -96,6 +97,7 @@ fn object_for(
             .assemble(&name, &contents, &flags.options(target)?)?,
         None => flags.assemble(&name, &contents)?,
     };
+    files::print_beside(output, &assembly.printed)?;
     let mut object = assembly.object;
     object.shrink_to_fit();
     Ok(object)

@@ -1,9 +1,10 @@
 //! `wavesmith diff`
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use wavesmith::binary::Binary;
-use wavesmith_base::InputFile;
+use wavesmith::binary::{Binary, Difference};
+use wavesmith_base::{InputFile, Limits};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -14,33 +15,85 @@ use crate::limit_flags::LimitFlags;
     after_help = "Prints nothing and exits with 0 if only the producer's name or the build id differs."
 )]
 pub struct Arguments {
-    /// An object, a code object or a bundle
+    /// An object, a code object, a bundle, or a folder
     first: PathBuf,
-    /// The file to compare it with
+    /// What to compare it with
     second: PathBuf,
     #[command(flatten)]
     limits: LimitFlags,
 }
 
-pub fn run(
-    Arguments {
-        first,
-        second,
-        limits,
-    }: Arguments,
-) -> Outcome {
-    let limits = limits.limits()?;
-    let (first_name, second_name) = (files::input_name(&first), files::input_name(&second));
-    let (first, second) = (
-        InputFile::read(&first, &limits)?,
-        InputFile::read(&second, &limits)?,
+pub fn run(arguments: Arguments) -> Outcome {
+    let (first, second) = (&arguments.first, &arguments.second);
+    let limits = arguments.limits.limits()?;
+    match (first.is_dir(), second.is_dir()) {
+        (true, true) => compare_folders(first, second, &limits),
+        (false, false) => compare_files([first, second], &limits, Others::Refused),
+        _ => Err(Failure::usage("name two files or two folders")),
+    }
+}
+
+/// What becomes of files that hold no GPU code.
+#[derive(Clone, Copy, PartialEq)]
+enum Others {
+    Refused,
+    ComparedAsBytes,
+}
+
+fn compare_files(paths: [&Path; 2], limits: &Limits, others: Others) -> Outcome {
+    let [first_name, second_name] = paths.map(files::input_name);
+    let first = InputFile::read(paths[0], limits)?;
+    let second = InputFile::read(paths[1], limits)?;
+    let binaries = (
+        Binary::open(&first_name, &first, limits),
+        Binary::open(&second_name, &second, limits),
     );
-    let first = Binary::open(&first_name, &first, &limits)?;
-    let Some(difference) = first.diff(&Binary::open(&second_name, &second, &limits)?)? else {
-        return Ok(());
+    let difference = match binaries {
+        (Err(_), Err(_)) if others == Others::ComparedAsBytes => {
+            Difference::in_bytes("the contents", &first, &second)
+        }
+        (first, second) => first?.diff(&second?)?,
     };
-    files::print(format!(
-        "{first_name} and {second_name} differ in {difference}\n"
-    ))?;
+    difference.map_or(Ok(()), |difference| {
+        report(&format!(
+            "{first_name} and {second_name} differ in {difference}"
+        ))
+    })
+}
+
+/// Goes on after a difference, so that each file that differs is named.
+fn compare_folders(first: &Path, second: &Path, limits: &Limits) -> Outcome {
+    let mut names = BTreeSet::new();
+    for folder in [first, second] {
+        let unreadable =
+            |cause| Failure::input(format!("cannot read {}: {cause}", folder.display()));
+        for entry in folder.read_dir().map_err(unreadable)? {
+            names.insert(entry.map_err(unreadable)?.file_name());
+        }
+    }
+    let outcomes = names.iter().map(|name| {
+        let [ours, theirs] = [first, second].map(|folder| folder.join(name));
+        let only_in =
+            |folder: &Path| report(&format!("only in {}: {}", folder.display(), name.display()));
+        if !ours.exists() {
+            only_in(second)
+        } else if !theirs.exists() {
+            only_in(first)
+        } else if is_real_folder(&ours) && is_real_folder(&theirs) {
+            compare_folders(&ours, &theirs, limits)
+        } else {
+            compare_files([&ours, &theirs], limits, Others::ComparedAsBytes)
+        }
+    });
+    Failure::gather(outcomes).map(drop)
+}
+
+fn report(difference: &str) -> Outcome {
+    files::print(format!("{difference}\n"))?;
     Err(Failure::silent(1))
+}
+
+/// A link to a folder is not followed, since it may lead in a circle.
+fn is_real_folder(path: &Path) -> bool {
+    path.is_dir() && !path.is_symlink()
 }

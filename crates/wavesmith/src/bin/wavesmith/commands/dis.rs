@@ -52,6 +52,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         files::input_name(&arguments.file),
         arguments.limits.limits()?,
     );
+    files::refuse_to_overwrite(&arguments.output, &[&arguments.file])?;
     let bytes = InputFile::read(&arguments.file, &limits)?;
     let source = Binary::open(&name, &bytes, &limits)?.disassemble(&options)?;
     files::write(&arguments.output, source.as_bytes())

@@ -28,13 +28,25 @@ pub fn run(arguments: Arguments) -> Outcome {
     let is_ours = |path: &Path| path.canonicalize().is_ok_and(|file| file == program);
     let missing: Vec<_> = paths.filter(|path| !is_ours(path)).collect();
     // Look before making any, so that a real toolchain's folder is never left half ours.
-    if let Some(taken) = missing.iter().find(|path| path.symlink_metadata().is_ok()) {
+    if let Some(taken) = missing.iter().find(|path| is_taken(path)) {
         return Err(cannot_make(taken, ErrorKind::AlreadyExists.into()));
     }
     std::fs::create_dir_all(folder).map_err(|cause| cannot_make(folder, cause))?;
     for path in missing {
+        if path.is_symlink() {
+            std::fs::remove_file(&path).map_err(|cause| cannot_make(&path, cause))?;
+        }
         link(&program, &path).map_err(|cause| cannot_make(&path, cause))?;
         files::print(format!("{}\n", path.display()))?;
     }
     Ok(())
+}
+
+/// Whether something stands at `path` other than a link to another wavesmith, such as one that has
+/// since been moved.
+fn is_taken(path: &Path) -> bool {
+    match path.read_link() {
+        Ok(target) => target.file_name().is_none_or(|name| name != "wavesmith"),
+        Err(_) => path.exists(),
+    }
 }

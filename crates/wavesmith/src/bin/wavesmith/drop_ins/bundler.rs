@@ -5,12 +5,11 @@ mod flags;
 
 use std::path::Path;
 
-use wavesmith::toolchain::InstalledProgram;
 use wavesmith_base::{Diagnostic, InputFile};
 use wavesmith_obj::bundle::{self, Bundle, EntryId};
 use wavesmith_obj::elf;
 
-use super::{Invocation, hand_over, version_line};
+use super::{Invocation, version_line};
 use crate::failure::{Failure, Outcome, print_to_stderr, warn};
 use crate::files;
 use flags::{Action, Job};
@@ -42,13 +41,9 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
     let read = |path: &std::path::PathBuf| InputFile::read(path, &job.options.limits);
     let inputs = job.inputs.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     if let Some(what) = beyond_us(&job, &inputs) {
-        let real = InstalledProgram::find("clang-offload-bundler");
-        let real = real.ok_or_else(|| {
-            Failure::input(format!(
-                "{what} is not supported without LLVM's clang-offload-bundler"
-            ))
-        })?;
-        return hand_over(real.command(), invocation.raw_arguments);
+        return invocation.hand_over(Failure::input(format!(
+            "{what} is not supported without LLVM's clang-offload-bundler"
+        )));
     }
     work(&job, &inputs)
 }

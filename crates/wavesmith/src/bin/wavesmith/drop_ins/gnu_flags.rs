@@ -1,5 +1,5 @@
-//! The flag grammar that ld.lld and clang-offload-bundler share: one dash or two, and a value
-//! after `=` or as the next argument.
+//! The flag grammar that LLVM's smaller tools share: one dash or two, and a value after
+//! `=` or as the next argument.
 
 use std::ffi::{OsStr, OsString};
 use std::slice;

@@ -1,8 +1,8 @@
 //! `hipconfig --version`, which Tensile runs even where it needs nothing else of ROCm.
 
-use wavesmith::toolchain::{self, InstalledProgram};
+use wavesmith::toolchain;
 
-use super::{Invocation, hand_over};
+use super::Invocation;
 use crate::failure::{Failure, Outcome};
 use crate::files;
 
@@ -12,11 +12,8 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
             // Like the original, with no line end.
             files::print(toolchain::hip_version().map_err(|cause| Failure::input(cause.output))?)
         }
-        arguments => {
-            let real = InstalledProgram::find("hipconfig").ok_or_else(|| {
-                Failure::input("without ROCm, hipconfig answers only to `--version`")
-            })?;
-            hand_over(real.command(), arguments)
-        }
+        _ => invocation.hand_over(Failure::input(
+            "without ROCm, hipconfig answers only to `--version`",
+        )),
     }
 }

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use super::{Invocation, clang, hand_over};
+use super::{Attempt, Invocation, clang, hand_over};
 use crate::failure::{Failure, Outcome};
-use crate::{files, response_files};
+use crate::files;
 
 const USAGE: &str = "Usage: wavesmith launch COMPILER [ARGUMENT]...";
 
@@ -16,8 +16,12 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
         return files::print(format!("{USAGE}\n"));
     }
     // COMPILER may be another version than we match, and know GPUs that we do not.
-    match clang::plan(&response_files::expand(arguments)?) {
-        Ok(job) if job.question.is_none() && !job.lacks_a_known_gpu() => job.run(),
-        _ => hand_over(Command::new(compiler), arguments),
+    if let Ok(job) = clang::plan(arguments)
+        && job.question.is_none()
+        && !job.has_an_unknown_gpu()
+        && let Attempt::Done = job.run()?
+    {
+        return Ok(());
     }
+    hand_over(Command::new(compiler), arguments)
 }

@@ -6,11 +6,10 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use wavesmith::toolchain::InstalledProgram;
 use wavesmith_base::InputFile;
 use wavesmith_obj::link::{self, Input};
 
-use super::{Invocation, hand_over};
+use super::{Attempt, Invocation};
 use crate::failure::{Failure, Outcome, print_diagnostics};
 use crate::files;
 use flags::{InputName, Job};
@@ -29,28 +28,12 @@ Host objects, LLVM bitcode and other flags are left to an installed ld.lld.
 pub fn run(invocation: &Invocation<'_>) -> Outcome {
     match attempt(&invocation.arguments()?, &[])? {
         Attempt::Done => Ok(()),
-        Attempt::NotOurs(failure) => {
-            let real = InstalledProgram::find("ld.lld").ok_or(failure)?;
-            hand_over(real.command(), invocation.raw_arguments)
-        }
+        Attempt::NotOurs(failure) => invocation.hand_over(failure),
     }
 }
 
 /// Links as ld.lld would with `arguments`. A name in `in_memory` is not looked for on disk.
-pub fn link(arguments: &[OsString], in_memory: &[(OsString, Vec<u8>)]) -> Outcome {
-    match attempt(arguments, in_memory)? {
-        Attempt::Done => Ok(()),
-        Attempt::NotOurs(failure) => Err(failure),
-    }
-}
-
-enum Attempt {
-    Done,
-    /// It needs something that only the real linker has. This is the error if there is none.
-    NotOurs(Failure),
-}
-
-fn attempt(arguments: &[OsString], in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
+pub fn attempt(arguments: &[OsString], in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
     let job = Job::parse(arguments)?;
     if job.help {
         return files::print(HELP).map(|()| Attempt::Done);

@@ -18,6 +18,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
+use wavesmith::toolchain::{InstalledProgram, Version};
+
 use crate::failure::{Failure, Outcome};
 use crate::response_files;
 
@@ -93,8 +95,30 @@ pub struct Invocation<'a> {
 impl Invocation<'_> {
     /// The arguments, with response files expanded.
     pub fn arguments(&self) -> Outcome<Vec<OsString>> {
-        response_files::expand(self.raw_arguments)
+        Ok(response_files::expand(self.raw_arguments)?)
     }
+
+    /// The program that we stand in for: one of the same name, or else LLVM's own under the name
+    /// that distributions give the version we match, or under its plain name.
+    pub fn original(&self) -> Option<InstalledProgram> {
+        let plain = without_version(self.name).replace("amdclang", "clang");
+        let versioned = format!("{plain}-{}", Version::built_in().major);
+        let mut names = [self.name, &versioned, &plain].into_iter();
+        names.find_map(InstalledProgram::find)
+    }
+
+    /// Leaves the job to the original program, or ends with `failure` if there is none.
+    pub fn hand_over(&self, failure: Failure) -> Outcome {
+        let original = self.original().ok_or(failure)?;
+        hand_over(original.command(), self.raw_arguments)
+    }
+}
+
+/// What came of a job that was begun.
+pub enum Attempt {
+    Done,
+    /// It needs something that only the original has. This is the error if there is none.
+    NotOurs(Failure),
 }
 
 /// The drop-in that a command line, the program's name first, asks for.
@@ -111,12 +135,16 @@ pub fn choose(arguments: &[OsString]) -> Option<(&'static DropIn, Invocation<'_>
     })
 }
 
-fn named(file_name: &str) -> Option<&'static DropIn> {
+fn without_version(file_name: &str) -> &str {
     let name = file_name.strip_suffix(".exe").unwrap_or(file_name);
-    let name = match name.rsplit_once('-') {
+    match name.rsplit_once('-') {
         Some((unversioned, version)) if version.starts_with(char::is_numeric) => unversioned,
         _ => name,
-    };
+    }
+}
+
+fn named(file_name: &str) -> Option<&'static DropIn> {
+    let name = without_version(file_name);
     let chosen = |drop_in: &&DropIn| drop_in.name == name || drop_in.program_names.contains(&name);
     DROP_INS.iter().find(chosen)
 }

@@ -1,14 +1,12 @@
-//! clang's command line, as far as it concerns assembling and linking for AMD GPUs.
+//! What clang's flags mean, as far as they concern assembling and linking for AMD GPUs.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use super::NotOurs;
+use super::grammar::{self, Argument, Flag};
 use crate::assembly_flags::WarningFlags;
 use crate::files;
-use Form::{Alone, Joined, JoinedOrSeparate, Separate};
-
-/// Why a job is one for the real compiler.
-pub struct NotOurs(pub String);
 
 /// What a command line asks for.
 #[derive(Default)]
@@ -18,6 +16,8 @@ pub struct Job {
     pub cpu: Option<String>,
     pub arch: Option<String>,
     pub code_object_version: Option<String>,
+    /// By `-mllvm`, which counts for more than the flag above wherever it stands.
+    pub forced_code_object_version: Option<String>,
     /// By the `-m` flags, in which the last of a pair counts.
     pub wave64: bool,
     pub features: Vec<String>,
@@ -25,6 +25,7 @@ pub struct Job {
     pub inputs: Vec<Input>,
     pub output: Option<PathBuf>,
     pub assemble_only: bool,
+    pub relocatable: bool,
     pub include_folders: Vec<PathBuf>,
     pub definitions: Vec<String>,
     pub limits: Vec<String>,
@@ -40,6 +41,7 @@ pub struct Job {
     /// Flags that mean nothing to an assembler, of which clang warns too.
     pub unused: Vec<String>,
     pub quiet_about_unused: bool,
+    pub unused_is_error: bool,
     /// The flags that `-Wa,` and `-Xassembler` pass on.
     assembler_flags: Vec<String>,
     /// The flags that `-Xclangas` passes on.
@@ -53,6 +55,7 @@ pub enum Question {
     Help,
     Version,
     BareVersion,
+    Triple,
 }
 
 /// The `-M` flags.
@@ -77,69 +80,6 @@ pub enum InputKind {
     ForLinker,
 }
 
-/// Where a flag has its value.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Alone,
-    Joined,
-    Separate,
-    JoinedOrSeparate,
-}
-
-/// One flag as it was given.
-struct Flag<'a> {
-    name: &'static str,
-    value: &'a OsStr,
-}
-
-impl Flag<'_> {
-    fn text(&self) -> String {
-        self.value.to_string_lossy().into_owned()
-    }
-}
-
-/// The flags that we read, by form. No joined flag may be the start of a later one.
-const FLAGS: &[(Form, &str)] = &[
-    (
-        Alone,
-        "-c -g -g0 -g1 -g2 -g3 -ggdb -gdwarf -gline-tables-only -w -v -r -shared",
-    ),
-    (
-        Alone,
-        "--version --help -help -dumpversion -MD -MMD -MP -Qunused-arguments",
-    ),
-    (
-        Alone,
-        "-mwavefrontsize64 -mno-wavefrontsize64 -mcumode -mno-cumode -mtgsplit -mno-tgsplit",
-    ),
-    (
-        Separate,
-        "-target -Xlinker -Xassembler -Xclangas -Xclang -include -mllvm --limit -z -e",
-    ),
-    (
-        Joined,
-        "--target= -mcpu= -march= -mcode-object-version= -Xclangas= -Wa, -Wl, -Wp, --limit=",
-    ),
-    (
-        Joined,
-        "-gdwarf- -fdebug-compilation-dir= -ffile-compilation-dir=",
-    ),
-    (
-        Joined,
-        "-fdebug-prefix-map= -ffile-prefix-map= -fuse-ld= --offload-arch= -O -std= -W",
-    ),
-    (
-        JoinedOrSeparate,
-        "-o -x -I -D -U -L -l -MF -MT -MQ -isystem",
-    ),
-];
-
-/// Flags that change nothing in what clang assembles or links for a GPU, and that it takes quietly.
-const WITHOUT_EFFECT: &str = "-fPIC -fpic -pipe -nostdlib -nogpulib -nogpuinc -integrated-as \
-    -fintegrated-as -no-canonical-prefixes -fcolor-diagnostics -fno-color-diagnostics \
-    -fdiagnostics-color -fdiagnostics-color=always -fdiagnostics-color=auto \
-    -fdiagnostics-color=never";
-
 /// Reads a command line.
 pub fn parse(arguments: &[OsString]) -> Result<Job, NotOurs> {
     let mut job = Job::default();
@@ -150,47 +90,16 @@ pub fn parse(arguments: &[OsString]) -> Result<Job, NotOurs> {
             "" => {}
             "--" => words.try_for_each(|file| job.add_file(file))?,
             _ if text == "-" || !text.starts_with('-') => job.add_file(word)?,
-            _ => match recognise(word, &mut words)? {
-                Some(flag) => job.apply(&flag)?,
-                None if WITHOUT_EFFECT.split(' ').any(|known| known == text) => {}
-                None => return Err(unknown(&text)),
+            _ => match grammar::recognise(word, &mut words)? {
+                Argument::Flag(flag) => job.apply(&flag)?,
+                Argument::ForCompiler(flag) => job.unused.push(flag),
+                Argument::WithoutEffect => {}
             },
         }
     }
     job.apply_assembler_flags()?;
     job.apply_backend_flags()?;
     Ok(job)
-}
-
-fn unknown(flag: &str) -> NotOurs {
-    NotOurs(format!("the flag `{flag}` is not one that wavesmith knows"))
-}
-
-fn recognise<'a>(
-    word: &'a OsStr,
-    rest: &mut impl Iterator<Item = &'a OsStr>,
-) -> Result<Option<Flag<'a>>, NotOurs> {
-    let Some(text) = word.to_str() else {
-        return Ok(None);
-    };
-    let mut known = FLAGS
-        .iter()
-        .flat_map(|&(form, names)| names.split(' ').map(move |name| (form, name)));
-    let found = known.find(|&(form, name)| match form {
-        Alone | Separate => text == name,
-        Joined | JoinedOrSeparate => text.starts_with(name),
-    });
-    let Some((form, name)) = found else {
-        return Ok(None);
-    };
-    let joined = &text[name.len()..];
-    let value = match form {
-        Separate | JoinedOrSeparate if joined.is_empty() => rest
-            .next()
-            .ok_or_else(|| NotOurs(format!("`{name}` needs a value")))?,
-        _ => OsStr::new(joined),
-    };
-    Ok(Some(Flag { name, value }))
 }
 
 impl Job {
@@ -204,7 +113,7 @@ impl Job {
         match flag.name {
             _ if known => Ok(()),
             "-x" => Err(NotOurs(format!("`-x {}` is not assembly", flag.text()))),
-            name => Err(unknown(&format!("{name}{}", flag.text()))),
+            name => Err(NotOurs::unknown_flag(format!("{name} {}", flag.text()))),
         }
     }
 
@@ -212,7 +121,8 @@ impl Job {
         match flag.name {
             "--version" => self.question = Some(Question::Version),
             "-dumpversion" => self.question = Some(Question::BareVersion),
-            "--help" | "-help" => self.question = Some(Question::Help),
+            "-dumpmachine" => self.question = Some(Question::Triple),
+            "-help" => self.question = Some(Question::Help),
             "-c" => self.assemble_only = true,
             "-o" => self.output = Some(flag.value.into()),
             "-I" => self.include_folders.push(flag.value.into()),
@@ -225,9 +135,9 @@ impl Job {
                 .assembler_flags
                 .extend(flag.text().split(',').map(String::from)),
             "-Xassembler" => self.assembler_flags.push(flag.text()),
-            "-Xclangas" | "-Xclangas=" => self.backend_flags.push(flag.text()),
+            "-Xclangas" => self.backend_flags.push(flag.text()),
             "-mllvm" => return self.apply_llvm_option(&flag.text()),
-            "--limit" | "--limit=" => self.limits.push(flag.text()),
+            "--limit" => self.limits.push(flag.text()),
             _ => return false,
         }
         true
@@ -239,7 +149,7 @@ impl Job {
                 self.limits.push(format!("macro-depth={depth}"));
             }
             Some(("amdhsa-code-object-version", version)) => {
-                self.code_object_version = Some(version.to_owned());
+                self.forced_code_object_version = Some(version.to_owned());
             }
             _ => return false,
         }
@@ -248,10 +158,10 @@ impl Job {
 
     fn apply_target(&mut self, flag: &Flag<'_>) -> bool {
         match flag.name {
-            "-target" | "--target=" => self.triple = Some(flag.text()),
-            "-mcpu=" => self.cpu = Some(flag.text()),
-            "-march=" => self.arch = Some(flag.text()),
-            "-mcode-object-version=" => self.code_object_version = Some(flag.text()),
+            "-target" => self.triple = Some(flag.text()),
+            "-mcpu" => self.cpu = Some(flag.text()),
+            "-march" => self.arch = Some(flag.text()),
+            "-mcode-object-version" => self.code_object_version = Some(flag.text()),
             "-mwavefrontsize64" => self.wave64 = true,
             "-mno-wavefrontsize64" => self.wave64 = false,
             "-mcumode" => self.features.push("+cumode".into()),
@@ -273,10 +183,10 @@ impl Job {
                 (self.debug, self.dwarf_version) = (true, Some(version));
             }
             name if name.starts_with("-g") => self.debug = true,
-            "-fdebug-compilation-dir=" | "-ffile-compilation-dir=" => {
+            "-fdebug-compilation-dir" | "-ffile-compilation-dir" => {
                 self.compilation_folder = Some(flag.text());
             }
-            "-fdebug-prefix-map=" | "-ffile-prefix-map=" => self.prefix_maps.push(flag.text()),
+            "-fdebug-prefix-map" | "-ffile-prefix-map" => self.prefix_maps.push(flag.text()),
             _ => return false,
         }
         true
@@ -288,10 +198,14 @@ impl Job {
             "-w" => self.warnings.no_warnings = true,
             "-Qunused-arguments" => self.quiet_about_unused = true,
             // No other group of warnings concerns assembly.
-            "-W" => self.quiet_about_unused |= flag.value == "no-unused-command-line-argument",
-            "-O" | "-std=" | "--offload-arch=" => {
-                self.unused.push(format!("{}{}", flag.name, flag.text()));
-            }
+            "-W" => match flag.text().as_str() {
+                "no-unused-command-line-argument" => self.quiet_about_unused = true,
+                "error" | "error=unused-command-line-argument" => self.unused_is_error = true,
+                "no-error" | "no-error=unused-command-line-argument" => {
+                    self.unused_is_error = false;
+                }
+                _ => {}
+            },
             _ => return false,
         }
         true
@@ -303,9 +217,9 @@ impl Job {
             "-Xlinker" => self.add_for_linker([flag.value]),
             "-Wl," => self.add_for_linker(text.split(',').filter(|word| !word.is_empty())),
             "-L" | "-l" | "-z" | "-e" => self.add_for_linker([flag.name.as_ref(), flag.value]),
-            "-r" => self.add_for_linker(["-r"]),
+            "-r" => self.relocatable = true,
             "-shared" => {}
-            "-fuse-ld=" => return text == "lld",
+            "-fuse-ld" => return text == "lld",
             _ => return false,
         }
         true
@@ -340,7 +254,7 @@ impl Job {
                 "--no-warn" | "-W" => self.warnings.no_warnings = true,
                 _ => match flag.strip_prefix("-I") {
                     Some(folder) => self.include_folders.push(folder.into()),
-                    None => return Err(unknown(&format!("-Wa,{flag}"))),
+                    None => return Err(NotOurs::unknown_flag(format!("-Wa,{flag}"))),
                 },
             }
         }
@@ -351,7 +265,7 @@ impl Job {
         for pair in std::mem::take(&mut self.backend_flags).chunks(2) {
             match pair {
                 [flag, feature] if flag == "-target-feature" => self.features.push(feature.clone()),
-                _ => return Err(unknown(&format!("-Xclangas {}", pair[0]))),
+                _ => return Err(NotOurs::unknown_flag(format!("-Xclangas {}", pair[0]))),
             }
         }
         Ok(())

@@ -8,16 +8,16 @@ use wavesmith::asm::{self, Assembly};
 
 use super::dependencies;
 use super::flags::{InputKind, Job};
-use crate::drop_ins::{ld_lld, llvm_settings};
+use crate::drop_ins::{Attempt, ld_lld, llvm_settings};
 use crate::failure::{Failure, Outcome, warn};
 use crate::{files, target_flags, workers};
 
 impl Job {
-    pub fn run(&self) -> Outcome {
+    /// Does the job, unless the link turns out to need the real linker.
+    pub fn run(&self) -> Outcome<Attempt> {
         if self.inputs.is_empty() {
             return Err(Failure::input("no input files"));
         }
-        self.warn_of_unused_arguments();
         let sources = self
             .inputs
             .iter()
@@ -28,52 +28,53 @@ impl Job {
                 "-c with -o takes one source, since it writes one object",
             ));
         }
+        self.report_unused_arguments(&sources)?;
+        if let Some(output) = &self.output {
+            files::refuse_to_overwrite(output, &sources).map_err(Failure::into_bad_input)?;
+        }
         let assemblies = self.assemble(&sources)?;
         if !self.assemble_only {
             return self.link(&sources, assemblies);
         }
         for (&source, assembly) in sources.iter().zip(assemblies) {
-            let output = self
-                .output
-                .clone()
-                .unwrap_or_else(|| files::named_after(source, "o"));
-            dependencies::write(
-                &self.dependencies,
-                &output,
-                &[source],
-                &assembly.included_files,
-            )?;
+            let named = self.output.clone();
+            let output = named.unwrap_or_else(|| files::named_after(source, "o"));
+            files::print_beside(&output, &assembly.printed)?;
+            let included = &assembly.included_files;
+            dependencies::write(&self.dependencies, &output, &[source], included)?;
             files::write(&output, &assembly.object)?;
         }
-        Ok(())
+        Ok(Attempt::Done)
     }
 
-    /// Whether `-mcpu` is missing where it is needed, or names something that we do not know.
-    pub fn lacks_a_known_gpu(&self) -> bool {
-        match self.gpu_name() {
-            Some(id) => id != target_flags::NATIVE && id.parse::<Target>().is_err(),
-            None => self
-                .inputs
-                .iter()
-                .any(|input| input.kind != InputKind::ForLinker),
-        }
+    /// Whether `-mcpu` names something that we do not know.
+    pub fn has_an_unknown_gpu(&self) -> bool {
+        let is_unknown = |id: &str| id != target_flags::NATIVE && id.parse::<Target>().is_err();
+        self.gpu_name().is_some_and(is_unknown)
     }
 
-    fn gpu_name(&self) -> Option<&str> {
+    pub fn gpu_name(&self) -> Option<&str> {
         self.cpu.as_deref().or(self.arch.as_deref())
     }
 
-    fn warn_of_unused_arguments(&self) {
+    fn report_unused_arguments(&self, sources: &[&Path]) -> Outcome {
         if self.warnings.no_warnings || self.quiet_about_unused {
-            return;
+            return Ok(());
         }
+        // clang takes a compiler's flags quietly if it only links.
+        let for_compiler = self.unused.iter().filter(|_| !sources.is_empty());
         let inputs = self.inputs.iter();
         let not_linked =
             inputs.filter(|input| self.assemble_only && input.kind == InputKind::ForLinker);
         let not_linked = not_linked.map(|input| input.word.to_string_lossy());
-        for argument in self.unused.iter().map(Into::into).chain(not_linked) {
-            warn(format!("argument unused: `{argument}`"));
+        for argument in for_compiler.map(Into::into).chain(not_linked) {
+            let message = format!("argument unused: `{argument}`");
+            if self.unused_is_error {
+                return Err(Failure::input(message + ", and -Werror is given"));
+            }
+            warn(message);
         }
+        Ok(())
     }
 
     fn assemble(&self, sources: &[&Path]) -> Outcome<Vec<Assembly>> {
@@ -81,10 +82,10 @@ impl Job {
             Some(target_flags::NATIVE) => Some(target_flags::native_target()?),
             id => id.map(str::parse).transpose()?,
         };
-        if sources.is_empty() {
+        // A job with sources and no GPU is not ours.
+        let Some(target) = target.filter(|_| !sources.is_empty()) else {
             return Ok(Vec::new());
-        }
-        let target = target.ok_or_else(|| Failure::input("name the GPU, as in -mcpu=gfx942"))?;
+        };
         let options = self.assembler_options(target)?;
         workers::map(sources, None, |source| {
             let text = files::read_within(source, &options.limits)?;
@@ -96,7 +97,8 @@ impl Job {
     fn assembler_options(&self, target: Target) -> Outcome<asm::Options> {
         let wave64 = self.wave64.then(|| "+wavefrontsize64".to_owned());
         let features = [wave64.as_slice(), &self.features].concat();
-        let version = self.code_object_version.as_deref().map(|text| {
+        let version = self.forced_code_object_version.as_ref();
+        let version = version.or(self.code_object_version.as_ref()).map(|text| {
             let refusal = || format!("the code object version is 4, 5 or 6, not `{text}`");
             text.parse().map_err(|_| Failure::input(refusal()))
         });
@@ -121,12 +123,12 @@ impl Job {
 
     /// Links as ld.lld would with the command line that clang gives it. The objects stay in
     /// memory, under the names of their sources.
-    fn link(&self, sources: &[&Path], assemblies: Vec<Assembly>) -> Outcome {
+    fn link(&self, sources: &[&Path], assemblies: Vec<Assembly>) -> Outcome<Attempt> {
         let output = self.output.as_deref().unwrap_or(Path::new("a.out"));
-        let mut arguments: Vec<OsString> = Vec::new();
-        if !self.inputs.iter().any(|input| input.word == "-r") {
-            arguments.extend(["--no-undefined".into(), "-shared".into()]);
-        }
+        let mut arguments: Vec<OsString> = match self.relocatable {
+            true => vec!["-r".into()],
+            false => vec!["--no-undefined".into(), "-shared".into()],
+        };
         arguments.extend(
             self.limits
                 .iter()
@@ -138,13 +140,20 @@ impl Job {
         let mut included: Vec<PathBuf> = Vec::new();
         let mut objects = Vec::new();
         for (&source, assembly) in sources.iter().zip(assemblies) {
+            files::print_beside(output, &assembly.printed)?;
             included.extend(assembly.included_files);
             objects.push((OsString::from(source), assembly.object));
         }
-        ld_lld::link(&arguments, &objects)?;
-        if sources.is_empty() {
-            return Ok(());
+        match ld_lld::attempt(&arguments, &objects)? {
+            // What was read from a pipe cannot be handed over any more.
+            Attempt::NotOurs(failure) if !sources.iter().all(|source| source.is_file()) => {
+                Err(failure)
+            }
+            Attempt::Done if !sources.is_empty() => {
+                dependencies::write(&self.dependencies, output, sources, &included)?;
+                Ok(Attempt::Done)
+            }
+            attempt => Ok(attempt),
         }
-        dependencies::write(&self.dependencies, output, sources, &included)
     }
 }

@@ -2,19 +2,22 @@
 
 mod dependencies;
 mod flags;
+mod grammar;
 mod job;
 
 use std::env;
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::path::Path;
 
+use wavesmith::Target;
 use wavesmith::isa::target::TRIPLE;
 use wavesmith::toolchain::InstalledProgram;
 
-use super::{Invocation, hand_over, llvm_settings};
+use super::{Attempt, Invocation, hand_over, llvm_settings};
 use crate::failure::{Failure, Outcome, print_to_stderr};
-use crate::files;
-use flags::{InputKind, Job, NotOurs, Question};
+use crate::{files, response_files};
+use flags::{InputKind, Job, Question};
 
 const REAL_COMPILER: &str = "WAVESMITH_CLANG";
 
@@ -26,20 +29,36 @@ job to the real compiler: WAVESMITH_CLANG, or the next program of this name on P
 -v tells why a job is handed over.
 ";
 
+/// Why a job is one for the real compiler.
+pub struct NotOurs(String);
+
+impl NotOurs {
+    fn unknown_flag(flag: impl Display) -> NotOurs {
+        NotOurs(format!("the flag `{flag}` is not one that wavesmith knows"))
+    }
+}
+
 pub fn run(invocation: &Invocation<'_>) -> Outcome {
-    let arguments = invocation.arguments()?;
-    let reason = match plan(&arguments) {
-        Ok(job) => return job.question.map_or_else(|| job.run(), answer),
-        Err(NotOurs(reason)) => reason,
+    let name = invocation.name;
+    let (reason, failure) = match plan(invocation.raw_arguments) {
+        Ok(Job {
+            question: Some(question),
+            ..
+        }) => return answer(question),
+        Ok(job) => match job.run()? {
+            Attempt::Done => return Ok(()),
+            Attempt::NotOurs(failure) => ("the link needs the real linker".to_owned(), failure),
+        },
+        Err(NotOurs(reason)) => {
+            let failure = Failure::input(format!(
+                "{reason}, and there is no real {name} to hand the job to; \
+                 put one on PATH or set {REAL_COMPILER} to its path"
+            ));
+            (reason, failure)
+        }
     };
-    let compiler = real_compiler(invocation.name).ok_or_else(|| {
-        Failure::input(format!(
-            "{reason}, and there is no real {} to hand the job to; \
-             put one on PATH or set {REAL_COMPILER} to its path",
-            invocation.name
-        ))
-    })?;
-    if arguments.iter().any(|word| word == "-v") {
+    let compiler = real_compiler(invocation).ok_or(failure)?;
+    if invocation.raw_arguments.iter().any(|word| word == "-v") {
         let path = compiler.path().display();
         print_to_stderr(format!("wavesmith: {reason}; running {path}\n"));
     }
@@ -48,28 +67,34 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
 
 /// The job that `arguments` ask for, if it is ours.
 pub(super) fn plan(arguments: &[OsString]) -> Result<Job, NotOurs> {
-    let mut job = flags::parse(arguments)?;
+    let arguments =
+        response_files::expand(arguments).map_err(|cause| NotOurs(cause.to_string()))?;
+    let mut job = flags::parse(&arguments)?;
     if job.verbose && job.inputs.is_empty() {
         job.question = Some(Question::Version);
     }
-    if job.question.is_some() {
+    // The real compiler's own triple is the host's.
+    if job.question.is_some_and(|asked| asked != Question::Triple) {
         return Ok(job);
     }
-    if !job
-        .triple
-        .as_deref()
-        .is_some_and(llvm_settings::is_our_triple)
-    {
+    let triple = job.triple.as_deref();
+    if !triple.is_some_and(llvm_settings::is_our_triple) {
         return Err(NotOurs(format!("the job is not for --target={TRIPLE}")));
     }
     for input in &job.inputs {
         let path = Path::new(&input.word);
         if input.kind == InputKind::AssemblyWithPreprocessor && needs_preprocessor(&job, path) {
-            return Err(NotOurs(format!(
-                "{} needs the preprocessor",
-                path.display()
-            )));
+            let reason = format!("{} needs the preprocessor", path.display());
+            return Err(NotOurs(reason));
         }
+        if input.kind != InputKind::ForLinker && job.gpu_name().is_none() {
+            return Err(NotOurs("no GPU is named, as by -mcpu=gfx942".into()));
+        }
+    }
+    // Features that describe a GPU, such as `+dot1-insts`, make one that we have no table for.
+    if let Some(target) = job.gpu_name().and_then(|id| id.parse::<Target>().ok()) {
+        let changed = target.with_features(&job.features.join(","));
+        changed.map_err(|cause| NotOurs(cause.to_string()))?;
     }
     Ok(job)
 }
@@ -92,15 +117,16 @@ fn answer(question: Question) -> Outcome {
     files::print(match question {
         Question::Help => HELP.to_owned(),
         Question::Version => super::version_line("clang") + &format!("Target: {TRIPLE}\n"),
+        Question::Triple => format!("{TRIPLE}\n"),
         Question::BareVersion => format!("{}\n", wavesmith::LLVM_VERSION),
     })
 }
 
-fn real_compiler(name: &str) -> Option<InstalledProgram> {
+fn real_compiler(invocation: &Invocation<'_>) -> Option<InstalledProgram> {
     match env::var_os(REAL_COMPILER).filter(|named| !named.is_empty()) {
         Some(named) => {
             InstalledProgram::at(&named).or_else(|| InstalledProgram::find(named.to_str()?))
         }
-        None => InstalledProgram::find(name),
+        None => invocation.original(),
     }
 }

@@ -1,16 +1,21 @@
-//! llvm-mc's command line. A flag has one dash or two, and its value follows `=` or a space.
+//! llvm-mc's command line.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::slice;
+
+use clap_lex::OsStrExt;
 
 use crate::assembly_flags::WarningFlags;
+use crate::drop_ins::gnu_flags::Flag;
 use crate::failure::{Failure, Outcome};
 
 #[derive(Default)]
 pub struct Flags {
     pub input: Option<PathBuf>,
     pub output: Option<PathBuf>,
-    pub triple: String,
+    pub triple: Option<String>,
+    pub arch: Option<String>,
     pub cpu: String,
     pub features: Vec<String>,
     pub code_object_version: Option<u32>,
@@ -26,6 +31,8 @@ pub struct Flags {
     pub warnings: WarningFlags,
     pub help: bool,
     pub version: bool,
+    /// The first flag that only the real llvm-mc could follow.
+    pub unsupported: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,29 +43,19 @@ pub enum FileType {
     Nothing,
 }
 
-pub fn parse(arguments: Vec<OsString>) -> Outcome<Flags> {
+pub fn parse(arguments: &[OsString]) -> Outcome<Flags> {
     let mut flags = Flags::default();
-    let mut words = arguments.into_iter();
-    while let Some(word) = words.next() {
-        let text = word.to_string_lossy();
-        if text == "-" || !text.starts_with('-') {
-            if flags.input.replace(word.into()).is_some() {
+    let mut rest = arguments.iter();
+    // Whether an unknown flag takes a value cannot be told, so nothing after it can be read.
+    while flags.unsupported.is_none()
+        && let Some(word) = rest.next()
+    {
+        match Flag::parse(word) {
+            Some(flag) => flags.apply(flag, &mut rest)?,
+            None if flags.input.is_some() => {
                 return Err(Failure::input("llvm-mc takes one input file"));
             }
-            continue;
-        }
-        let flag = text.trim_start_matches('-');
-        let (name, joined) = match flag.strip_prefix('I') {
-            Some(folder) if !folder.is_empty() => ("I", Some(folder.trim_start_matches('='))),
-            _ => flag
-                .split_once('=')
-                .map_or((flag, None), |(name, value)| (name, Some(value))),
-        };
-        if let Some(switch) = flags.switch(name) {
-            *switch = !matches!(joined, Some("0" | "false" | "False" | "FALSE"));
-        } else if name != "assemble" {
-            let value = joined.map(OsString::from).or_else(|| words.next());
-            flags.set(name, value)?;
+            None => flags.input = Some(word.into()),
         }
     }
     Ok(flags)
@@ -79,42 +76,39 @@ impl Flags {
         })
     }
 
-    fn set(&mut self, name: &str, value: Option<OsString>) -> Outcome {
-        let value = || {
-            value
-                .clone()
-                .ok_or_else(|| Failure::input(format!("`-{name}` needs a value")))
-        };
-        let text = || Ok::<_, Failure>(value()?.to_string_lossy().into_owned());
-        let refused = |wanted: &str| Failure::input(format!("`-{name}` takes {wanted}"));
-        match name {
-            "o" => self.output = Some(value()?.into()),
-            "I" => self.include_folders.push(value()?.into()),
-            "triple" => self.triple = text()?,
-            "arch" if text()? == "amdgcn" && self.triple.is_empty() => self.triple = text()?,
-            "arch" if text()? == "amdgcn" => {}
-            "arch" => return Err(refused("only amdgcn")),
-            "mcpu" => self.cpu = text()?,
-            "mattr" => self.features.push(text()?),
-            "defsym" => self.definitions.push(text()?),
-            "asm-macro-max-nesting-depth" => self.limits.push(format!("macro-depth={}", text()?)),
-            "limit" => self.limits.push(text()?),
-            "amdhsa-code-object-version" => {
-                self.code_object_version = Some(text()?.parse().map_err(|_| refused("a number"))?);
+    fn apply<'a>(&mut self, flag: Flag<'a>, rest: &mut slice::Iter<'a, OsString>) -> Outcome {
+        if let Some(switch) = self.switch(flag.name) {
+            let value = flag.joined_value.and_then(OsStr::to_str);
+            *switch = !matches!(value, Some("0" | "false" | "False" | "FALSE"));
+            return Ok(());
+        }
+        match flag.name {
+            "assemble" => self.disassemble = false,
+            "o" => self.output = Some(flag.value(rest)?.into()),
+            "I" => self.include_folders.push(flag.value(rest)?.into()),
+            "triple" => self.triple = Some(flag.text(rest)?.into()),
+            "arch" => self.arch = Some(flag.text(rest)?.into()),
+            "mcpu" => self.cpu = flag.text(rest)?.into(),
+            "mattr" => self.features.push(flag.text(rest)?.into()),
+            "defsym" => self.definitions.push(flag.text(rest)?.into()),
+            "asm-macro-max-nesting-depth" => {
+                let depth = flag.text(rest)?;
+                self.limits.push(format!("macro-depth={depth}"));
             }
+            "limit" => self.limits.push(flag.text(rest)?.into()),
+            "amdhsa-code-object-version" => self.code_object_version = Some(flag.number(rest)?),
             "filetype" => {
-                self.file_type = match text()?.as_str() {
+                self.file_type = match flag.text(rest)? {
                     "asm" => FileType::Assembly,
                     "obj" => FileType::Object,
                     "null" => FileType::Nothing,
-                    _ => return Err(refused("asm, obj or null")),
+                    other => return Err(flag.bad_value(other.as_ref())),
                 }
             }
-            _ => {
-                return Err(Failure::input(format!(
-                    "wavesmith's llvm-mc has no flag `-{name}`"
-                )));
-            }
+            _ => match flag.word.strip_prefix("-I") {
+                Some(folder) => self.include_folders.push(folder.into()),
+                None => self.unsupported = Some(flag.word.display().to_string()),
+            },
         }
         Ok(())
     }

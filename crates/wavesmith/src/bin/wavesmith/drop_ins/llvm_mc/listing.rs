@@ -6,19 +6,25 @@ use wavesmith::asm::{Listed, ListedFixup};
 use wavesmith_isa::syntax::FixupKind;
 use wavesmith_isa::{Instruction, Target};
 
+use super::flags::Flags;
+use crate::drop_ins::llvm_settings::is_our_triple;
+
 /// Comments start here. The tab that opens a line does not count.
 const COMMENT_COLUMN: usize = 40;
 
 /// The text for `statements`. Labels and directives stay as they were written.
-pub fn render(target: &Target, statements: &[Listed], show_encoding: bool) -> String {
-    let mut out = format!("\t.amdgcn_target \"{}\"\n", target.isa_name());
+pub fn render(target: &Target, statements: &[Listed], flags: &Flags) -> String {
+    let mut out = match flags.triple.as_deref().is_some_and(is_our_triple) {
+        true => format!("\t.amdgcn_target \"{}\"\n", target.isa_name()),
+        false => String::new(),
+    };
     for statement in statements {
         match statement {
             Listed::Label(name) => out += &format!("{}:\n", String::from_utf8_lossy(name)),
             Listed::Directive(text) if text.starts_with(b".amdgcn_target") => {}
             Listed::Directive(text) => out += &format!("\t{}\n", String::from_utf8_lossy(text)),
             Listed::Instruction(instruction, fixup) => {
-                push_instruction(&mut out, instruction, fixup.as_ref(), show_encoding);
+                push_instruction(&mut out, instruction, fixup.as_ref(), flags.show_encoding);
             }
             _ => {}
         }

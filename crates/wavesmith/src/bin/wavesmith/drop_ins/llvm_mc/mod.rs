@@ -26,16 +26,20 @@ Usage: llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=GPU [FLAG]... [FILE]
 ";
 
 pub fn run(invocation: &Invocation<'_>) -> Outcome {
-    let flags = flags::parse(invocation.arguments()?)?;
+    let flags = flags::parse(&invocation.arguments()?)?;
     if flags.help {
         return files::print(HELP);
     }
     if flags.version {
         return files::print(super::version_line("LLVM"));
     }
+    if let Some(reason) = beyond_us(&flags) {
+        return invocation.hand_over(Failure::input(reason));
+    }
     let options = options(&flags)?;
     let [input, output] =
         [&flags.input, &flags.output].map(|path| path.as_deref().unwrap_or(Path::new("-")));
+    files::refuse_to_overwrite(output, &[input]).map_err(Failure::into_bad_input)?;
     let (name, text) = (
         files::input_name(input),
         files::read_within(input, &options.limits)?,
@@ -43,13 +47,14 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
 
     if flags.file_type == FileType::Object && !flags.disassemble {
         let assembly = flags.warnings.assemble(&name, &text, &options)?;
+        files::print_beside(output, &assembly.printed)?;
         return files::write(output, &assembly.object);
     }
     let (listing, diagnostics) = if flags.disassemble {
         disassemble::disassemble(&name, &text, &options.target, &flags)
     } else {
         let read = asm::list(&name, &text, &options);
-        let listing = listing::render(&options.target, &read.statements, flags.show_encoding);
+        let listing = listing::render(&options.target, &read.statements, &flags);
         (listing, read.diagnostics)
     };
     // The good lines are shown even if others are bad, but never put in the place of a file.
@@ -62,18 +67,23 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
     verdict
 }
 
-fn options(flags: &Flags) -> Outcome<asm::Options> {
+/// Why the job is one for the real llvm-mc, if it is.
+fn beyond_us(flags: &Flags) -> Option<String> {
+    if let Some(flag) = &flags.unsupported {
+        return Some(format!("wavesmith's llvm-mc has no flag `{flag}`"));
+    }
+    let triple = flags.triple.as_deref().unwrap_or_default();
+    let is_amdgcn = flags.arch.as_deref().or(triple.split('-').next()) == Some("amdgcn");
     // Only an object shows which system the code is for.
-    let for_any_system = flags.file_type != FileType::Object;
-    let is_amdgcn = flags.triple.split('-').next() == Some("amdgcn");
-    if !(llvm_settings::is_our_triple(&flags.triple) || for_any_system && is_amdgcn) {
-        return Err(Failure::input(format!(
-            "wavesmith's llvm-mc needs -triple={TRIPLE}"
-        )));
+    let is_ours = flags.file_type != FileType::Object || llvm_settings::is_our_triple(triple);
+    if !(is_amdgcn && is_ours) {
+        return Some(format!("wavesmith's llvm-mc needs -triple={TRIPLE}"));
     }
-    if flags.cpu.is_empty() {
-        return Err(Failure::input("name the GPU, as in -mcpu=gfx942"));
-    }
+    let unnamed = flags.cpu.is_empty();
+    unnamed.then(|| "name the GPU, as in -mcpu=gfx942".into())
+}
+
+fn options(flags: &Flags) -> Outcome<asm::Options> {
     let gpu =
         Gpu::from_name(&flags.cpu).ok_or_else(|| TargetError::UnknownGpu(flags.cpu.clone()))?;
     let mut options = llvm_settings::assembler_options(

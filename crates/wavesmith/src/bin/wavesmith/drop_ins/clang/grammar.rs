@@ -1,0 +1,138 @@
+//! How clang's flags are spelt: which exist, and where each has its value.
+
+use std::ffi::OsStr;
+
+use Form::{Alone, Joined, JoinedOrSeparate, Separate};
+
+use super::NotOurs;
+
+/// One word of a command line, with its value if it takes one.
+pub enum Argument<'a> {
+    /// A flag that changes the job.
+    Flag(Flag<'a>),
+    /// A flag that only a compiler could use. clang warns of these when it assembles.
+    ForCompiler(String),
+    /// A flag that changes nothing in what clang assembles or links for a GPU.
+    WithoutEffect,
+}
+
+/// One flag as it was given.
+pub struct Flag<'a> {
+    /// Its short spelling, with no `=`.
+    pub name: &'static str,
+    pub value: &'a OsStr,
+}
+
+impl Flag<'_> {
+    pub fn text(&self) -> String {
+        self.value.to_string_lossy().into_owned()
+    }
+}
+
+/// Where a flag has its value.
+#[derive(Clone, Copy)]
+enum Form {
+    Alone,
+    Joined,
+    Separate,
+    JoinedOrSeparate,
+}
+
+type Table = [(Form, &'static str)];
+
+/// No joined flag may be the start of a later one.
+const WITH_EFFECT: &Table = &[
+    (
+        Alone,
+        "-c --compile -w -v -r -shared -MD -MMD -MP -Qunused-arguments \
+         -g -g0 -g1 -g2 -g3 -ggdb -ggdb0 -ggdb1 -ggdb2 -ggdb3 -gdwarf -gline-tables-only \
+         --version --help -help -dumpversion -dumpmachine \
+         -mwavefrontsize64 -mno-wavefrontsize64 -mcumode -mno-cumode -mtgsplit -mno-tgsplit",
+    ),
+    (
+        Separate,
+        "-target -Xlinker -Xassembler -Xclangas -Xclang -include -mllvm --limit -z -e \
+         --output --language --include-directory",
+    ),
+    (
+        Joined,
+        "--target= -mcpu= -march= -mcode-object-version= -Xclangas= -Wa, -Wl, -Wp, -W \
+         -gdwarf- -fdebug-compilation-dir= -ffile-compilation-dir= -fdebug-prefix-map= \
+         -ffile-prefix-map= -fuse-ld= --limit= --output= --language= --include-directory=",
+    ),
+    (
+        JoinedOrSeparate,
+        "-o -x -I -D -U -L -l -MF -MT -MQ -isystem",
+    ),
+];
+
+const SHORT_SPELLINGS: [(&str, &str); 7] = [
+    ("--compile", "-c"),
+    ("--help", "-help"),
+    ("--include-directory", "-I"),
+    ("--language", "-x"),
+    ("--output", "-o"),
+    ("--target", "-target"),
+    ("-ggdb0", "-g0"),
+];
+
+/// What build systems put among the flags of every file.
+const FOR_COMPILER: &Table = &[
+    (
+        Alone,
+        "-pthread -pedantic -nostdinc -nogpuinc -nogpulib -ffast-math -munsafe-fp-atomics \
+         -ffunction-sections -fdata-sections -fomit-frame-pointer -fno-omit-frame-pointer \
+         -fno-strict-aliasing -fstack-protector -fstack-protector-strong -fno-stack-protector",
+    ),
+    (
+        Joined,
+        "-O --offload-arch= --rocm-path= --hip-path= --rocm-device-lib-path= -fvisibility= \
+         -fmacro-prefix-map= -ferror-limit= -fmessage-length=",
+    ),
+];
+
+const WITHOUT_EFFECT: &Table = &[
+    (
+        Alone,
+        "-fPIC -fpic -fPIE -fpie -fno-pic -m64 -pipe -nostdlib -fno-exceptions -fno-rtti -fno-lto \
+         -integrated-as -fintegrated-as -no-canonical-prefixes --no-default-config \
+         -fcolor-diagnostics -fno-color-diagnostics -fdiagnostics-color",
+    ),
+    (Joined, "-std= -fdiagnostics-color= --driver-mode=g"),
+];
+
+/// Reads the flag `word`, and takes its value from `rest` if it stands there.
+pub fn recognise<'a>(
+    word: &'a OsStr,
+    rest: &mut impl Iterator<Item = &'a OsStr>,
+) -> Result<Argument<'a>, NotOurs> {
+    let unknown = || NotOurs::unknown_flag(word.display());
+    let text = word.to_str().ok_or_else(unknown)?;
+    let Some((form, name)) = look_up(WITH_EFFECT, text) else {
+        return match (look_up(FOR_COMPILER, text), look_up(WITHOUT_EFFECT, text)) {
+            (Some(_), _) => Ok(Argument::ForCompiler(text.to_owned())),
+            (_, Some(_)) => Ok(Argument::WithoutEffect),
+            _ => Err(unknown()),
+        };
+    };
+    let joined = &text[name.len()..];
+    let value = match form {
+        Separate | JoinedOrSeparate if joined.is_empty() => rest
+            .next()
+            .ok_or_else(|| NotOurs(format!("`{name}` needs a value")))?,
+        _ => OsStr::new(joined),
+    };
+    let name = name.trim_end_matches('=');
+    let short = SHORT_SPELLINGS.iter().find(|(long, _)| *long == name);
+    let name = short.map_or(name, |(_, short)| short);
+    Ok(Argument::Flag(Flag { name, value }))
+}
+
+fn look_up(table: &Table, text: &str) -> Option<(Form, &'static str)> {
+    let rows = table.iter();
+    let mut known = rows.flat_map(|&(form, names)| names.split(' ').map(move |name| (form, name)));
+    known.find(|&(form, name)| match form {
+        Alone | Separate => text == name,
+        Joined | JoinedOrSeparate => text.starts_with(name),
+    })
+}
