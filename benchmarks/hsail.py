@@ -28,7 +28,7 @@ def compare(tools: dict[str, list[str]], action: str, source: str, runs: int) ->
         sys.exit(f"the outputs of {action} differ")
     theirs, ours = (statistics.median(times) for times in zip(*rounds, strict=True))
     print(f"{action:14}{theirs:9.1f}{ours:11.1f}{theirs / ours:7.1f}")
-    return theirs / ours
+    return float(theirs / ours)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 //! wavesmith's own interface, `wavesmith.h`.
 
+mod emulator;
 mod hsail;
 mod jobs;
 mod result;

@@ -4,6 +4,7 @@
 
 mod builder;
 mod check;
+mod emulator;
 mod errors;
 mod hsail;
 mod jobs;
@@ -16,6 +17,8 @@ mod _native {
     use crate::builder::{Array, Builder, Expr, Kernel, MatrixUnit, Stream, Var, constant, gemm};
     #[pymodule_export]
     use crate::check::{check, fix};
+    #[pymodule_export]
+    use crate::emulator::{Buffer, Device};
     #[pymodule_export]
     use crate::hsail::Module;
     #[pymodule_export]

@@ -120,6 +120,28 @@ static void a_missing_wait_is_found_and_repaired(void) {
     EXPECT(has(result, "v0\ns_waitcnt lgkmcnt(0)\nv_add_f32"));
 }
 
+// out[lane] = lane + addend
+#define FILL                                                            \
+    "s_load_dwordx2 s[2:3], s[0:1], 0\ns_load_dword s4, s[0:1], 8\n"    \
+    "s_waitcnt lgkmcnt(0)\nv_add_u32 v1, s4, v0\nv_lshlrev_b32 v0, 2, v0\n" \
+    "global_store_dword v0, v1, s[2:3]"
+
+static void a_kernel_runs(void) {
+    wavesmith_result result;
+    OK(build(TEXT(KERNEL("k", FILL)), "gfx900", NULL, &result));
+    wavesmith_input code = output(result);
+    uint32_t out[3] = {0}, addend = 40;
+    wavesmith_argument arguments[] = {{WAVESMITH_BUFFER_IN_OUT, out, sizeof out},
+                                      {WAVESMITH_VALUE, &addend, sizeof addend}};
+    wavesmith_launch launch = {.groups = {1, 1, 1}, .group_size = {3, 1, 1}, .strict = true};
+    OK(run(&code, &launch, arguments, 2, NULL));
+    EXPECT(out[0] == 40 && out[1] == 41 && out[2] == 42);
+    launch.group_size[0] = 4;
+    REFUSED(run(&code, &launch, arguments, 2, &result));
+    EXPECT(logs(result, "global_store_dword"));
+    BAD_ARGUMENT(run(&code, NULL, arguments, 2, NULL));
+}
+
 static void save(const char *path, const void *data, size_t size) {
     FILE *file = fopen(path, "wb");
     EXPECT(file && fwrite(data, 1, size, file) == size && !fclose(file));
@@ -205,6 +227,7 @@ int main(void) {
     diagnostics_have_fields();
     bundles_and_listings();
     a_missing_wait_is_found_and_repaired();
+    a_kernel_runs();
     hsail_modules();
     null_and_stale_arguments_are_a_status();
     threads_build_at_once();

@@ -6,6 +6,7 @@ from typing_extensions import Self, Unpack, disjoint_base
 
 from ._diagnostics import Diagnostic
 from .builder import Launch
+from .emulator import Lds
 from .hsail import Executable, Variable
 from .toolchain import Assembler, Compiler
 
@@ -125,6 +126,42 @@ class Module:
     def functions(self) -> list[Executable]: ...
     @property
     def variables(self) -> list[Variable]: ...
+
+# For `emulator`.
+_Triple: TypeAlias = tuple[int, int, int]
+
+@type_check_only
+class _LaunchOptions(TypedDict, total=False):
+    strict: bool
+    seed: int
+    step_limit: int | None
+    threads: int | None
+    stack: int
+    profile: bool
+    trace: tuple[_Triple, int] | None
+
+@type_check_only
+class _RunOptions(_LaunchOptions, _SourceOptions, total=False):
+    kernel: str | None
+    target: str | None
+    cluster_size: _Triple | None
+    lds: int
+
+@final
+class Buffer:
+    @property
+    def address(self) -> int: ...
+
+@final
+class Device:
+    def upload(self, bytes: bytes) -> Buffer: ...
+    def read(self, buffer: Buffer) -> bytes: ...
+    def run(
+        self,
+        code: str | bytes,
+        arguments: Sequence[Buffer | bytes | Lds],
+        options: dict[str, object],
+    ) -> tuple[int, str | None, list[str]]: ...
 
 # For `builder`.
 _Term: TypeAlias = Expr | float

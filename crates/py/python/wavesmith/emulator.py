@@ -1,0 +1,125 @@
+"""Run kernels on the CPU, with numpy arrays as their buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["Lds", "Report", "launch", "run"]
+
+_Sizes: TypeAlias = int | Sequence[int]
+
+
+class Lds(NamedTuple):
+    """The argument for a pointer into the LDS, such as OpenCL's `local` ones."""
+
+    lds_bytes: int
+
+
+class Report(NamedTuple):
+    """What a run did."""
+
+    instructions: int
+    """How many all waves executed."""
+    profile: str | None
+    """With `profile=True`: the instruction mix, bank conflicts and coalescing."""
+    trace: list[str]
+    """With `trace=(group, wave)`: each instruction of that wave, with its results."""
+
+
+def run(
+    code: str | bytes,
+    *arguments: NDArray[Any] | np.generic | bytes | Lds,
+    groups: _Sizes = 1,
+    group_size: _Sizes | None = None,
+    **options: Unpack[_native._RunOptions],
+) -> Report:
+    """Run a kernel from assembly source or from a code object.
+
+    `arguments` are in the kernel's order. An array is a buffer, and gets what the kernel writes to
+    it. A numpy scalar, or bytes, are passed by value. By default a workgroup is one wave.
+    """
+    memory = _Memory()
+    passed: list[_native.Buffer | bytes | Lds] = []
+    for number, argument in enumerate(arguments, 1):
+        if isinstance(argument, np.ndarray):
+            passed.append(memory.buffer_for(argument))
+        elif isinstance(argument, np.generic):
+            passed.append(argument.tobytes())
+        elif isinstance(argument, bytes | Lds):
+            passed.append(argument)
+        else:
+            raise TypeError(
+                f"argument {number} is of type {type(argument).__name__}, which has no set size: "
+                "pass a numpy array, or a number such as np.uint32(7) or np.float32(1.5)"
+            )
+    sizes = {"groups": _triple(groups), "group_size": _triple(group_size)}
+    return memory.run(code, passed, {**sizes, **options})
+
+
+def launch(
+    kernel: _native.Kernel,
+    parameters: Mapping[str, NDArray[Any] | float],
+    **options: Unpack[_native._LaunchOptions],
+) -> Report:
+    """Run a kernel of `wavesmith.builder`, which works out its own grid from its parameters."""
+    memory = _Memory()
+    values = {
+        name: memory.buffer_for(value).address if isinstance(value, np.ndarray) else value
+        for name, value in parameters.items()
+    }
+    grid = kernel.launch(values)._asdict()
+    kernarg = grid.pop("kernarg")
+    passed = [kernarg[offset : offset + size] for offset, size in kernel._layout()]
+    return memory.run(kernel.code_object(), passed, {**grid, **options})
+
+
+def _triple(sizes: _Sizes | None) -> list[int] | None:
+    if sizes is None:
+        return None
+    given: list[int] = np.atleast_1d(sizes).tolist()
+    if not 1 <= len(given) <= 3:
+        raise ValueError(f"a grid has one to three dimensions, not {len(given)}")
+    return given + [1] * (3 - len(given))
+
+
+class _Memory:
+    """The arrays of one run, each with its copy on the device."""
+
+    def __init__(self) -> None:
+        self.device = _native.Device()
+        self.copies: list[tuple[NDArray[Any], _native.Buffer]] = []
+
+    def buffer_for(self, array: NDArray[Any]) -> _native.Buffer:
+        if array.dtype.hasobject or not array.dtype.isnative:
+            raise TypeError(f"a kernel cannot read an array of {array.dtype}")
+        for earlier, buffer in self.copies:
+            if earlier.__array_interface__ == array.__array_interface__:
+                return buffer
+            if np.shares_memory(earlier, array):
+                raise ValueError("two arrays overlap: pass the very same array twice, or a copy")
+        self.copies.append((array, self.device.upload(array.tobytes())))
+        return self.copies[-1][1]
+
+    def run(
+        self,
+        code: str | bytes,
+        arguments: Sequence[_native.Buffer | bytes | Lds],
+        options: dict[str, object],
+    ) -> Report:
+        report = Report(*self.device.run(code, arguments, options))
+        for array, buffer in self.copies:
+            result = self.device.read(buffer)
+            if array.flags.writeable:
+                array[...] = np.frombuffer(result, array.dtype).reshape(array.shape)
+            elif result != array.tobytes():
+                raise ValueError("the kernel wrote to an array that is read-only")
+        return report
