@@ -41,12 +41,12 @@ fn gpus_come_in_the_order_of_their_nodes() {
 fn native_is_the_first_gpu() {
     let sandbox = with_gpus(&[(0, 0), (1, 90_402)]);
     sandbox.write("k.s", "s_endpgm");
-    sandbox.run("as -mcpu=gfx942 k.s -o named.o").succeeds();
     for command in ["as", "clang -target amdgcn-amd-amdhsa -c"] {
-        sandbox
-            .run(&format!("{command} -mcpu=native k.s -o native.o"))
-            .succeeds();
-        assert_eq!(sandbox.read("native.o"), sandbox.read("named.o"));
+        for gpu in ["gfx942", "native"] {
+            let line = format!("{command} -mcpu={gpu} k.s -o {gpu}.o");
+            sandbox.run(&line).succeeds();
+        }
+        assert_eq!(sandbox.read("native.o"), sandbox.read("gfx942.o"));
     }
 }
 
