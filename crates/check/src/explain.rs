@@ -17,6 +17,9 @@ use crate::watch::{Cause, Watch};
 /// A longer path is shown by its two ends.
 const TRANSFERS_SHOWN: usize = 6;
 
+const WHY_REPLAYED: &str = "with xnack on, a page fault replays the whole run of memory \
+                            instructions; a target with `:xnack-` needs nothing here";
+
 pub(crate) fn severity(watch: &Watch) -> Severity {
     match watch.certainty() {
         Certainty::Certain => Severity::Error,
@@ -151,8 +154,8 @@ fn hazard(places: &Places<'_>, clash: &Clash, rule: &Rule) -> Wording {
         message,
         origin: "the first of the two is here".to_owned(),
         reason: match rule.cure {
-            Cure::Nops if rule.code == hazards::REPLAY => "with xnack on, a page fault replays the whole run of memory instructions; a target with `:xnack-` needs nothing here".to_owned(),
-Cure::Nops => distance("wait state"),
+            Cure::Nops if rule.code == hazards::REPLAY => WHY_REPLAYED.to_owned(),
+            Cure::Nops => distance("wait state"),
             Cure::VectorNops | Cure::VectorMove => distance("VALU instruction"),
             Cure::Wait(_) | Cure::ScalarMove => String::new(),
         },

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use crate::facts::Facts;
 use crate::footprint::{Flow, Use};
 use crate::padding::{Padding, Plan};
-use crate::program::{Calls, Program, Solution, Step};
+use crate::program::{Program, Solution, Step};
 use crate::registers::Range;
 use crate::watch::{self, Cause, Interest, Progress, Watch};
 

@@ -105,11 +105,17 @@ const fn replay(run: Classes, first: rule::Side, second: rule::Side) -> Rule {
     hazard(REPLAY, REPLAYS | MAY_REPLAY, first, second).in_run_of(run)
 }
 
+/// Compilers count an MFMA as one wait state, but the next MFMA waits for its passes.
+const NO_MFMA_BETWEEN: Twist = Twist::FewerThan(1, MFMA);
+const HELD_UP: &str = "the MFMA between them may hold it up enough; shipped kernels rely on that";
+
 // From here on, a list of four distances is for a first instruction of 2, 4, 8 and 16 passes.
 
 #[rustfmt::skip]
 static CDNA1_RULES: &[Rule] = &[
-    hazard("hazard-mfma", CDNA1, any(VALU).writes(VGPR), any(MFMA | ACC_WRITE).reads(VGPR)).states(2),
+    hazard("hazard-mfma", CDNA1, any(VALU).writes(VGPR), any(ACC_WRITE).reads(VGPR)).states(2),
+    hazard("hazard-mfma", CDNA1, any(VALU).writes(VGPR), any(MFMA).reads(VGPR)).states(2).twisted(NO_MFMA_BETWEEN),
+    hazard("hazard-mfma", CDNA1, any(VALU).writes(VGPR), any(MFMA).reads(VGPR)).states(2).doubtful(HELD_UP),
     hazard("hazard-mfma", CDNA1, any(MFMA).writes(AGPR), any(MFMA).reads(AGPR).only(ADDEND)).linked(Link::Shifted).states(2),
     hazard("hazard-mfma", CDNA1, any(MFMA).writes(AGPR), any(MFMA).reads(AGPR).only(PLAIN)).states(4),
     hazard("hazard-mfma", CDNA1, any(MFMA).writes(AGPR), any(ACC_READ).reads(AGPR)).by_passes([4, 0, 10, 18]),
@@ -123,12 +129,14 @@ static CDNA1_RULES: &[Rule] = &[
 
 #[rustfmt::skip]
 static MFMA_RULES: &[Rule] = &[
-    hazard("hazard-mfma", CDNA2_ON, any(VALU).but(MFMA | DOT).writes(VECTOR), any(MFMA).reads(VECTOR)).states(2),
+    hazard("hazard-mfma", CDNA2_ON, any(VALU).but(MFMA | DOT).writes(VECTOR), any(MFMA).reads(VECTOR)).states(2).twisted(NO_MFMA_BETWEEN),
+    hazard("hazard-mfma", CDNA2_ON, any(VALU).but(MFMA | DOT).writes(VECTOR), any(MFMA).reads(VECTOR)).states(2).doubtful(HELD_UP),
     hazard("hazard-mfma", CDNA2, any(VALU).but(MFMA).writes(VECTOR), any(VECTOR_MEMORY).reads(VECTOR)).states(2).twisted(Twist::Across(DGEMM)),
     hazard("hazard-mfma", CDNA2_ON, any(DGEMM), any(FMA_F64)).states(2),
 
     // A result is the next addend, in the very same registers.
-    hazard("hazard-mfma", CDNA2_ON, any(DGEMM).writes(VECTOR), any(DGEMM).reads(VECTOR).only(ADDEND)).linked(Link::Same).by_passes([0, 4, 0, 0]),
+    hazard("hazard-mfma", CDNA2_ON, any(DGEMM).writes(VECTOR), any(DGEMM).reads(VECTOR).only(ADDEND)).linked(Link::Same).by_passes([0, 4, 0, 0]).twisted(NO_MFMA_BETWEEN),
+    hazard("hazard-mfma", CDNA2_ON, any(DGEMM).writes(VECTOR), any(DGEMM).reads(VECTOR).only(ADDEND)).linked(Link::Same).by_passes([0, 4, 0, 0]).doubtful(HELD_UP),
     hazard("hazard-mfma", CDNA3_ON, any(XDL | SGEMM).writes(VECTOR), any(MFMA).reads(VECTOR).only(ADDEND)).linked(Link::Same).by_passes([2, 0, 0, 0]),
 
     // A result overlaps the next addend.

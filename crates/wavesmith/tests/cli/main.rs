@@ -4,6 +4,7 @@
 
 mod build;
 mod bundling;
+mod checking;
 mod clang;
 mod hand_over;
 mod hsail;

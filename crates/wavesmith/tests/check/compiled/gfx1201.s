@@ -1,0 +1,33 @@
+s_load_b128 s[0:3], s[0:1], 0x0
+v_lshlrev_b32_e32 v1, 2, v0
+v_lshlrev_b32_e32 v6, 4, v0
+s_wait_kmcnt 0x0
+s_clause 0x1
+global_load_b32 v4, v1, s[0:1]
+global_load_b32 v5, v1, s[0:1] offset:256
+global_load_b128 v[0:3], v6, s[2:3]
+s_wait_loadcnt 0x2
+v_rcp_f32_e32 v4, v4
+s_wait_loadcnt 0x1
+s_delay_alu instid0(TRANS32_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
+v_add_f32_e32 v4, v4, v5
+v_cvt_i32_f32_e32 v5, v4
+s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
+v_lshl_add_u32 v5, v5, 1, v5
+v_mov_b32_dpp v5, v5 row_shr:1 row_mask:0xf bank_mask:0xf
+s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_1) | instid1(SALU_CYCLE_1)
+v_readlane_b32 s4, v5, 3
+s_add_co_i32 s4, s4, 1
+s_and_b32 s4, s4, 63
+s_delay_alu instid0(SALU_CYCLE_1) | instskip(SKIP_4) | instid1(VALU_DEP_1)
+s_lshl_b32 s4, s4, 2
+s_load_b32 s0, s[0:1], s4 offset:0x0
+s_wait_kmcnt 0x0
+v_add_f32_e32 v4, s0, v4
+s_wait_loadcnt 0x0
+v_mul_f32_e32 v3, v3, v4
+v_mul_f32_e32 v2, v2, v4
+v_mul_f32_e32 v1, v1, v4
+v_mul_f32_e32 v0, v0, v4
+global_store_b128 v6, v[0:3], s[2:3] offset:1024
+s_endpgm
