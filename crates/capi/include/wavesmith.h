@@ -12,20 +12,6 @@
 // How a call ended: one of the values below.
 typedef int wavesmith_status;
 
-// An HSAIL module. Its structure is sound; wavesmith_hsail_validate checks the language's rules.
-typedef struct {
-  // 0 is no module.
-  uint64_t handle;
-} wavesmith_hsail_module;
-
-// The output and the diagnostics of a job. A job makes one if it returns WAVESMITH_OK or
-// WAVESMITH_ERROR_INPUT, unless it is given null as the place for it. Pointers into it are good
-// until it is destroyed.
-typedef struct {
-  // 0 is no result.
-  uint64_t handle;
-} wavesmith_result;
-
 // Bytes to work on. They are not kept after the call.
 typedef struct {
   // What messages call them, or null.
@@ -35,6 +21,44 @@ typedef struct {
   // How many there are.
   size_t size;
 } wavesmith_input;
+
+// What to run, and on what grid.
+typedef struct {
+  // The kernel's name, or null for the only one.
+  const char *kernel;
+  // Workgroups along x, y and z.
+  uint32_t groups[3];
+  // Work-items of a workgroup along x, y and z.
+  uint32_t group_size[3];
+  // Bytes of LDS beyond the kernel's fixed size.
+  uint32_t lds;
+  // Whether missing waits, uses of what was never written, and races in the LDS are faults.
+  bool strict;
+} wavesmith_launch;
+
+// What a kernel's argument is: one of the values below.
+typedef uint32_t wavesmith_argument_kind;
+
+// One argument of a kernel.
+typedef struct {
+  wavesmith_argument_kind kind;
+  void *data;
+  size_t size;
+} wavesmith_argument;
+
+// The output and the diagnostics of a job. A job makes one if it returns WAVESMITH_OK or
+// WAVESMITH_ERROR_INPUT, unless it is given null as the place for it. Pointers into it are good
+// until it is destroyed.
+typedef struct {
+  // 0 is no result.
+  uint64_t handle;
+} wavesmith_result;
+
+// An HSAIL module. Its structure is sound; wavesmith_hsail_validate checks the language's rules.
+typedef struct {
+  // 0 is no module.
+  uint64_t handle;
+} wavesmith_hsail_module;
 
 // An error or a warning.
 typedef struct {
@@ -64,6 +88,15 @@ typedef struct {
 // A fault in wavesmith itself.
 #define WAVESMITH_ERROR_INTERNAL 3
 
+// The bytes themselves.
+#define WAVESMITH_VALUE 0
+
+// The address of a buffer with a copy of the bytes.
+#define WAVESMITH_BUFFER_IN 1
+
+// The same, and the buffer is copied back after a run that succeeds.
+#define WAVESMITH_BUFFER_IN_OUT 2
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -73,6 +106,14 @@ const char *wavesmith_version(void);
 
 // A few words on what a status means.
 const char *wavesmith_status_string(wavesmith_status status);
+
+// Runs a kernel on the CPU. `arguments` are in the kernel's order, without the hidden ones.
+// A fault in the kernel is WAVESMITH_ERROR_INPUT.
+wavesmith_status wavesmith_run(const wavesmith_input *code_object,
+                               const wavesmith_launch *launch,
+                               const wavesmith_argument *arguments,
+                               size_t count,
+                               wavesmith_result *result);
 
 // Makes a module of HSAIL text.
 wavesmith_status wavesmith_hsail_from_string(const char *text,

@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import sys
 import threading
 from importlib.metadata import version
@@ -169,3 +170,10 @@ def test_check_finds_a_missing_wait_and_fix_inserts_it(source):
     assert wavesmith.check(wavesmith.assemble(hasty))[0].code == "wait-missing"
     assert wavesmith.assemble(wavesmith.fix(hasty)) == wavesmith.assemble(source)
     assert wavesmith.fix(source) == source
+
+
+def test_the_examples_of_the_manual_run(repository):
+    manual = (repository / "docs/python.md").read_text()
+    examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})
