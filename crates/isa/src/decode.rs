@@ -11,11 +11,7 @@ use crate::{Encoding, Instruction, Role, Target, Trait, image};
 impl Instruction {
     /// The instruction that `bytes` start with, if `target` has one that is encoded so.
     pub fn decode(target: &Target, bytes: &[u8]) -> Option<Instruction> {
-        let mut words = Words::default();
-        let (chunks, _) = bytes.as_chunks();
-        for (word, chunk) in words.0.iter_mut().zip(chunks) {
-            *word = u32::from_le_bytes(*chunk);
-        }
+        let words = words_of(bytes);
         let first = |second_of_pair| {
             let forms = Form::with_opcode_in(&words, target.gpu);
             let mut wanted = forms.filter(|form| form.shape().second_of_pair == second_of_pair);
@@ -32,6 +28,44 @@ impl Instruction {
         instruction.words.0[usize::from(instruction.length)..].fill(0);
         Some(instruction)
     }
+
+    /// Like [`Instruction::decode`], but as the hardware reads memory and dual-issue instructions:
+    /// whatever stands in a field that the operation does not use is cleared first.
+    pub fn decode_ignoring_unused(target: &Target, bytes: &[u8]) -> Option<Instruction> {
+        use Encoding::{Buffer, Ds, Dual, Flat, Global, Scratch, Smem};
+        Instruction::decode(target, bytes).or_else(|| {
+            let words = words_of(bytes);
+            let cleaned = Form::with_opcode_in(&words, target.gpu).filter_map(|form| {
+                let shape = form.shape();
+                // In a memory instruction, the first dword tells the forms apart.
+                let first = match shape.encoding {
+                    Dual => 0,
+                    Buffer | Ds | Flat | Global | Scratch | Smem => 1,
+                    _ => return None,
+                };
+                let (mut cleaned, mut changes) = (words.0, 0);
+                for index in first..usize::from(shape.dwords) {
+                    let stray = (cleaned[index] ^ shape.initial.0[index]) & shape.fixed.0[index];
+                    cleaned[index] ^= stray;
+                    changes += stray.count_ones();
+                }
+                let cleaned = cleaned.map(u32::to_le_bytes);
+                let cleaned = cleaned.as_flattened();
+                let found = Instruction::decode(target, cleaned)?;
+                (found.size() <= bytes.len()).then_some((changes, found))
+            });
+            Some(cleaned.min_by_key(|&(changes, _)| changes)?.1)
+        })
+    }
+}
+
+#[inline]
+fn words_of(bytes: &[u8]) -> Words {
+    let mut words = Words::default();
+    for (word, chunk) in words.0.iter_mut().zip(bytes.as_chunks().0) {
+        *word = u32::from_le_bytes(*chunk);
+    }
+    words
 }
 
 fn as_form(form: Form, words: Words, target: &Target) -> Option<Instruction> {
