@@ -18,15 +18,17 @@ pub enum Counter {
     Lds,
     Scalar,
     Async,
+    Tensor,
 }
 
 impl Counter {
-    pub const ALL: [Counter; 5] = [
+    pub const ALL: [Counter; 6] = [
         Counter::Load,
         Counter::Store,
         Counter::Lds,
         Counter::Scalar,
         Counter::Async,
+        Counter::Tensor,
     ];
 }
 

@@ -43,6 +43,11 @@ impl Fault {
         self
     }
 
+    pub fn in_no_lane(mut self) -> Fault {
+        self.0.lane = None;
+        self
+    }
+
     pub fn related_to(mut self, address: u64, how: impl Into<String>) -> Fault {
         self.0.related.push((address, how.into()));
         self

@@ -23,6 +23,8 @@ mod abi;
 mod arguments;
 mod barrier;
 mod control;
+#[cfg(test)]
+mod coverage;
 mod device;
 mod dispatch;
 mod fault;
@@ -52,8 +54,3 @@ pub use device::{Buffer, Device};
 pub use launch::{Launch, Report, WaveId};
 pub use module::{Kernel, Module};
 pub use profile::{LineProfile, Profile};
-
-/// Whether the emulator knows what `operation` does.
-pub fn supports(operation: wavesmith_isa::Operation) -> bool {
-    step::Meaning::of(operation).is_some()
-}

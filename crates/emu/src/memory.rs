@@ -8,7 +8,9 @@ mod atomic;
 pub mod port;
 pub mod resource;
 pub mod space;
+pub mod tensor;
 mod texel;
+mod transposition;
 
 use wavesmith_isa::{Capability, Encoding, Gpu, Modifier, Operation, Role, Trait};
 
@@ -16,6 +18,7 @@ use self::address::{Addressing, Located, fill};
 use self::port::{Port, Request};
 use self::space::LDS_APERTURE;
 use self::texel::Texel;
+use self::transposition::Transposition;
 use crate::fault::{Fault, Result};
 use crate::number::{Format, element, put_element};
 use crate::operands::Operands;
@@ -31,7 +34,7 @@ pub enum Meaning {
     Store(u32),
     Two(u32, u32),
     Block,
-    Transposed(u32, usize),
+    Transposed(Transposition),
     Formatted(u32, u32),
     Update(atomic::Function, Format),
     Count(atomic::Function),
@@ -39,6 +42,14 @@ pub enum Meaning {
 
 pub fn meaning(operation: Operation) -> Option<Meaning> {
     use {Format::*, Meaning::*, atomic::Function::*};
+    let transposed = |size, bits, group, crossed| {
+        Transposed(Transposition {
+            size,
+            bits,
+            group,
+            crossed,
+        })
+    };
     include!(concat!(env!("OUT_DIR"), "/memory.rs"))
 }
 
@@ -148,6 +159,12 @@ impl Transfer {
                 this.move_data(run)
             },
         )
+    }
+
+    /// Whether it arrives at a barrier in the LDS.
+    pub fn arrives(&self) -> bool {
+        use atomic::Function::{Arrive, ArriveOnce};
+        matches!(self.meaning, Meaning::Update(Arrive | ArriveOnce, _))
     }
 
     /// The short way for the usual scalar load.
@@ -308,7 +325,9 @@ impl Transfer {
                 ));
             }
             Meaning::Block => self.move_block(run)?,
-            Meaning::Transposed(bits, group) => results = self.load_transposed(run, bits, group)?,
+            Meaning::Transposed(transposition) => {
+                results = transposition.load(run, self.result_dwords)?
+            }
             Meaning::Formatted(channels, bits) => {
                 results = self.move_formatted(run, channels, bits)?
             }
@@ -338,26 +357,6 @@ impl Transfer {
             }
         }
         Ok(())
-    }
-
-    /// What a group of lanes loads, end to end, is a matrix with a column for each of them.
-    fn load_transposed(&self, run: &mut Run<'_, '_>, bits: u32, group: usize) -> Result<Vec<Row>> {
-        let loaded = run.load_lists(4 * self.result_dwords as u32)?;
-        let count = 32 * self.result_dwords / bits as usize;
-        Ok(rows_of(self.result_dwords, run.lanes, |lane| {
-            let mut list = [0; 4];
-            for index in 0..count {
-                let position = index * group + lane % group;
-                let from = &loaded[lane / group * group + position / count];
-                put_element(
-                    &mut list,
-                    index as u32,
-                    bits,
-                    element(from, (position % count) as u32, bits),
-                );
-            }
-            list
-        }))
     }
 
     fn move_formatted(&self, run: &mut Run<'_, '_>, channels: u32, bits: u32) -> Result<Vec<Row>> {
@@ -422,7 +421,7 @@ impl Meaning {
             | Meaning::Store(size)
             | Meaning::Two(size, _) => size,
             Meaning::Update(_, format) => (format.bits() / 8).max(4),
-            Meaning::Transposed(..) => 16,
+            Meaning::Transposed(transposition) => transposition.size,
             Meaning::Block | Meaning::Formatted(..) | Meaning::Count(_) => 4,
         }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use wavesmith_base::{Diagnostic, Location};
-use wavesmith_isa::{Generation, Instruction, Target};
+use wavesmith_isa::{Capability, Generation, Gpu, Instruction, Target};
 use wavesmith_obj::descriptor::{self, Descriptor};
 use wavesmith_obj::elf::{File, FileKind, Place, ReadError, RelocationKind};
 use wavesmith_obj::metadata;
@@ -14,6 +14,9 @@ use crate::memory::space::{Global, Region};
 
 /// A code object takes at most this much memory when it is loaded.
 const LARGEST_IMAGE: u64 = 1 << 32;
+
+/// The code is copied in one piece, with what lies between its segments.
+const LARGEST_GAP: u64 = 1 << 24;
 
 type Sources = Arc<dyn Fn(u64) -> Option<Location> + Send + Sync>;
 
@@ -48,6 +51,10 @@ fn refused(message: impl fmt::Display) -> Diagnostic {
     Diagnostic::error("bad-code-object", message.to_string())
 }
 
+pub(crate) fn is_emulated(gpu: Gpu) -> bool {
+    gpu.generation() >= Generation::Gfx9
+}
+
 impl Module {
     pub(crate) fn load(bytes: &[u8], global: &mut Global) -> Result<Module, Diagnostic> {
         let file = File::parse(bytes).map_err(refused)?;
@@ -55,7 +62,7 @@ impl Module {
             return Err(refused("this is an object, not a code object").with_help("link it first"));
         }
         let gpu = file.target().map_err(refused)?.gpu;
-        if gpu.generation() < Generation::Gfx9 {
+        if !is_emulated(gpu) {
             let message = format!("the emulator runs gfx900 and later, not {}", gpu.name());
             return Err(Diagnostic::error("unsupported-gpu", message));
         }
@@ -82,6 +89,10 @@ impl Module {
             .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
             .unwrap_or(0..0);
         let base = region.address;
+        if code.end - code.start > bytes.len() as u64 + LARGEST_GAP {
+            global.free(base);
+            return Err(refused("the segments of code lie too far apart"));
+        }
         let module = relocate(&file, region).and_then(|()| {
             let start = code.start as usize & !3;
             let mut bytes = vec![0; code.end as usize - start];
@@ -248,7 +259,10 @@ impl Kernel {
     /// The instruction at an address of the device.
     pub(crate) fn decode(&self, address: u64) -> Option<Instruction> {
         let offset = usize::try_from(address.checked_sub(self.image.code_address)?).ok()?;
-        Instruction::decode(&self.target, self.image.code.get(offset..)?)
+        // Whatever the source called them, the hardware can name the halves of a register.
+        let mut target = self.target;
+        target.true16 = target.gpu.has(Capability::True16);
+        Instruction::decode_ignoring_unused(&target, self.image.code.get(offset..)?)
     }
 
     /// `next` if there is code, and otherwise the instruction that led there.

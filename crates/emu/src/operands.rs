@@ -207,6 +207,8 @@ fn special_place(special: Special, operand: Operand, gpu: Gpu) -> Result<Place> 
             Place::Constant(PRIVATE_APERTURE)
         }
         Special::PrivateLimit => Place::Constant(PRIVATE_APERTURE + APERTURE_END),
+        // From gfx10 on it is no operand of its own, and scratch memory is found without it.
+        Special::FlatScratch if operand.role == Role::Implicit => Place::Constant(0),
         Special::Vccz => Place::IsEmpty(code::VCC),
         Special::Execz => Place::IsEmpty(code::EXEC),
         _ => match special.code(gpu) {

@@ -35,6 +35,18 @@ impl Simd {
         Simd::PORTABLE
     }
 
+    /// Every level that this processor has.
+    #[cfg(test)]
+    pub fn available() -> Vec<Simd> {
+        let best = Simd::detect();
+        let mut levels = vec![Simd::PORTABLE, best];
+        #[cfg(target_arch = "x86_64")]
+        if matches!(best.0, Level::Avx512) {
+            levels.push(Simd(Level::Avx2));
+        }
+        levels
+    }
+
     /// Calls `work`, which must be `#[inline(always)]` down to its loops. It gets its data as
     /// arguments because only then does the compiler know that the two do not overlap.
     #[inline(always)]

@@ -7,6 +7,7 @@ use crate::fault::{Fault, Result};
 use crate::lanes::{self, Exchange};
 use crate::matrix::{self, Multiply};
 use crate::memory::port::Port;
+use crate::memory::tensor::{self, TileCopy};
 use crate::memory::{self, Transfer};
 use crate::operands::{Allocation, Offsets, Operands, Placed};
 use crate::scalar::{self, Scalar};
@@ -36,6 +37,7 @@ pub enum Meaning {
     Lanes(lanes::Meaning),
     Matrix(matrix::Meaning),
     Memory(memory::Meaning),
+    Tensor(tensor::Meaning),
 }
 
 impl Meaning {
@@ -47,6 +49,7 @@ impl Meaning {
             .or_else(|| matrix::meaning(operation).map(Meaning::Matrix))
             .or_else(|| lanes::meaning(operation).map(Meaning::Lanes))
             .or_else(|| wide::meaning(operation).map(Meaning::Wide))
+            .or_else(|| tensor::meaning(operation).map(Meaning::Tensor))
     }
 }
 
@@ -59,6 +62,7 @@ pub enum Action {
     Lanes(Exchange),
     Matrix(Box<Multiply>),
     Memory(Box<Transfer>),
+    Tensor(TileCopy),
 }
 
 #[derive(Debug)]
@@ -120,6 +124,7 @@ impl Step {
                 multiply.execute(wave, &mut around.temporaries.matrices, around.simd)
             }
             Action::Memory(transfer) => transfer.execute(wave, &mut around.port, around.simd)?,
+            Action::Tensor(copy) => copy.execute(wave, &mut around.port)?,
         }
         Ok(Flow::Next)
     }
@@ -135,6 +140,7 @@ impl Action {
             Meaning::Lanes(meaning) => Action::Lanes(Exchange::new(meaning, operands)?),
             Meaning::Matrix(meaning) => Action::Matrix(Multiply::new(meaning, operands)?.into()),
             Meaning::Memory(meaning) => Action::Memory(Transfer::new(meaning, operands)?.into()),
+            Meaning::Tensor(meaning) => Action::Tensor(TileCopy::new(meaning, operands)),
         })
     }
 }

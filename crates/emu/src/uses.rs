@@ -90,12 +90,6 @@ pub fn list(step: &Step, wave: &Wave, uses: &mut Vec<Use>) {
     for &Placed { operand, place } in &step.operands {
         let (mut bits, mut reads) = (!0, operand.access.reads());
         match (&step.action, operand.role) {
-            // Scratch memory is found without it.
-            (_, Role::Implicit)
-                if operand.value == wavesmith_isa::Value::Special(Special::FlatScratch) =>
-            {
-                continue;
-            }
             (Action::Memory(transfer), Role::Vdst) => {
                 (bits, reads) = (
                     if transfer.clears_rest {

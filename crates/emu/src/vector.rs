@@ -140,23 +140,23 @@ type Masks = (u64, u64);
 impl Part {
     #[inline(always)]
     fn compute(&self, wave: &Wave, room: &mut [Pair; 3], result: &mut Pair, simd: Simd) -> Masks {
-        static UNUSED: Row = Row::ZERO;
         let mut lanes = if self.is_scalar { 1 } else { wave.exec() };
-        let mut rows = [[&UNUSED; 2]; 3];
-        let mut dpp = self.dpp.as_deref();
-        for ((rows, source), room) in rows.iter_mut().zip(&self.sources).zip(room) {
-            let Some(source) = source else { break };
-            if let Some(dpp) = dpp.take() {
-                lanes = dpp.fetch(source, wave, room);
-                *rows = room.each_ref();
-            } else {
-                *rows = source.fetch(wave, room);
+        let [first, second, third] = room;
+        let first = match (&self.dpp, &self.sources[0]) {
+            (Some(dpp), Some(source)) => {
+                lanes = dpp.fetch(source, wave, first);
+                first.each_ref()
             }
-        }
-        let condition = self.condition.map_or(0, |place| wave.uniform(place));
+            _ => self.fetch(0, wave, first),
+        };
+        // Built in place: filling an array in a loop and then copying it stalls the processor.
         let inputs = Inputs {
-            rows,
-            condition,
+            rows: [
+                first,
+                self.fetch(1, wave, second),
+                self.fetch(2, wave, third),
+            ],
+            condition: self.condition.map_or(0, |place| wave.uniform(place)),
             mode: wave.mode,
         };
         let (mut flags, left) = match &self.shortcut {
@@ -167,6 +167,15 @@ impl Part {
             flags |= self.compute_lanes(&inputs, result, left & lanes);
         }
         (lanes, flags & lanes)
+    }
+
+    /// A source that the operation lacks is 0.
+    #[inline(always)]
+    fn fetch<'a>(&self, index: usize, wave: &'a Wave, room: &'a mut Pair) -> [&'a Row; 2] {
+        match &self.sources[index] {
+            Some(source) => source.fetch(wave, room),
+            None => [&Row::ZERO; 2],
+        }
     }
 
     #[inline(never)]

@@ -1,7 +1,7 @@
 //! Operations on lists of small numbers, which may take many registers: above all, conversions
 //! of floats of 8, 6 and 4 bits.
 
-use wavesmith_isa::{Capability, Modifier, Operation};
+use wavesmith_isa::{Capability, Generation, Modifier, Operation};
 
 use crate::fault::{Fault, Result};
 use crate::number::{Format, Layout, Rounding, Tiny, element, ones, put_element};
@@ -50,6 +50,8 @@ pub struct Wide {
     unsigned_zero: bool,
     /// On gfx1250, `clamp` turns fp8 into the format of scales.
     is_scale_format: bool,
+    /// On gfx1250, a random number serves two elements of a list.
+    halves_random: bool,
     clamp: bool,
     scale_choice: u32,
     /// The `neg_lo` and `neg_hi` of a dot product's addend.
@@ -65,6 +67,7 @@ impl Wide {
         let sources: Vec<_> = operands.sources().collect();
         let (source_field, result_field) = fields(meaning, operands, &sources, result);
         let clamp = operands.has(Modifier::Clamp);
+        let is_gfx125 = operands.gpu().generation() >= Generation::Gfx125;
         Ok(Wide {
             meaning,
             sources,
@@ -72,7 +75,8 @@ impl Wide {
             source_field,
             result_field,
             unsigned_zero: operands.gpu().has(Capability::UnsignedZeroFp8),
-            is_scale_format: clamp && operands.gpu().has(Capability::WideVgprNumbers),
+            is_scale_format: clamp && is_gfx125,
+            halves_random: is_gfx125 && matches!(meaning, Meaning::Narrow(2.., ..)),
             clamp,
             scale_choice: operands.bits(Modifier::ScaleSel),
             addend_signs: [Modifier::NegLo, Modifier::NegHi]
@@ -152,10 +156,12 @@ impl Wide {
                     let operand = self.sources[list].operand;
                     let value =
                         with_signs(from.decode(code.into()), operand.abs, operand.neg) / scale;
-                    let rounding = if stochastic {
-                        Rounding::Stochastic(random)
-                    } else {
-                        Rounding::Nearest
+                    let takes_low_half = self.halves_random && index % 2 == 0;
+                    let rounding = match stochastic {
+                        false => Rounding::Nearest,
+                        true if takes_low_half => Rounding::Stochastic(random << 16),
+                        true if self.halves_random => Rounding::Stochastic(random & !0xffff),
+                        true => Rounding::Stochastic(random),
                     };
                     put_element(
                         &mut result,
@@ -163,7 +169,9 @@ impl Wide {
                         to.bits(),
                         self.narrow(value, to, rounding, wave.mode),
                     );
-                    random = next_random(random);
+                    if !takes_low_half {
+                        random = next_random(random);
+                    }
                 }
             }
             Meaning::Dot(first, second) => {

@@ -49,6 +49,10 @@ struct ExamplesOfTheManual;
 #[doc = include_str!("../../../docs/hsail.md")]
 struct ExamplesOfHsail;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/emulator.md")]
+struct ExamplesOfTheEmulator;
+
 /// The version of LLVM whose output wavesmith matches.
 pub const LLVM_VERSION: &str = "22.1.8";
 

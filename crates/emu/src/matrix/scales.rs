@@ -53,19 +53,20 @@ impl Scales {
                 2 => Some(Tiny::Fp8.layout(false)),
                 _ => None,
             };
-        match scales.place {
+        let (place, layout) = match scales.place {
             // The constant 0 stands for no scaling.
-            Place::Constant(0) if !is_mfma => Some(Scales {
-                place: Place::Constant(127),
-                layout: None,
-                holders,
-            }),
-            place => Some(Scales {
-                place,
-                layout,
-                holders,
-            }),
-        }
+            Place::Constant(0) if !is_mfma => (Place::Constant(127), None),
+            // Of an inline float, the exponent counts.
+            Place::Constant(bits) if is_mfma && !(-16..=64).contains(&(bits as i32)) => {
+                (Place::Constant((bits >> 23 & 0xff) * 0x0101_0101), None)
+            }
+            place => (place, layout),
+        };
+        Some(Scales {
+            place,
+            layout,
+            holders,
+        })
     }
 
     pub fn apply<T: Number>(&self, wave: &Wave, numbers: &mut [T]) {

@@ -1,6 +1,6 @@
 //! What atomics compute.
 
-use crate::number::{Format, Layout, Rounding};
+use crate::number::{Format, Layout, Rounding, ones};
 use crate::vector::float::{Choice, choose};
 use crate::vector::rounding::Precision;
 
@@ -26,6 +26,9 @@ pub enum Function {
     Wrap,
     /// Stores each dword whose highest bit is set, without that bit.
     SwapMarked,
+    /// Counts down a barrier in the LDS.
+    Arrive,
+    ArriveOnce,
 }
 
 /// The new value. A 16-bit format stands for two in a dword.
@@ -83,12 +86,26 @@ pub fn apply(function: Function, format: Format, old: u64, [a, b]: [u64; 2]) -> 
         CondSub => old.checked_sub(a).unwrap_or(old),
         SubClamp => old.saturating_sub(a),
         Wrap => old.checked_sub(a).unwrap_or(old.wrapping_add(b)),
+        Arrive => arrive(old, a as u32),
+        ArriveOnce => arrive(old, 1),
         SwapMarked => {
             let marks = a & 0x8000_0000_8000_0000;
             let stored = (marks >> 31) * 0xffff_ffff;
             old & !stored | a & stored & !marks
         }
     }
+}
+
+/// The low dword of a barrier is a phase above a count. When the count runs out it borrows from the
+/// phase, and starts again at the number in the high dword.
+pub fn arrive(barrier: u64, arrivals: u32) -> u64 {
+    // The manual says that this can be configured. It is the width that Triton's kernels assume.
+    const COUNT_BITS: u32 = 29;
+    let mut state = u64::from((barrier as u32).wrapping_sub(arrivals));
+    if state >> (COUNT_BITS - 1) & 1 != 0 {
+        state = state & !ones(COUNT_BITS) | barrier >> 32 & 0xffff;
+    }
+    barrier & !ones(32) | state
 }
 
 fn apply_to_float(function: Function, layout: Layout, old: u64, [a, b]: [u64; 2]) -> u64 {

@@ -12,6 +12,7 @@ use crate::fault::{Fault, Result};
 use crate::memory::port::Direction;
 use crate::memory::space::Space;
 use crate::row::lanes_of;
+use crate::step::Action;
 use crate::watch::Taken;
 
 /// The entry of a time that counts reads; the others are those of the counters.
@@ -27,6 +28,8 @@ struct Stamp {
     wave: u8,
     counter: Counter,
     direction: Direction,
+    /// Whether it arrives at a barrier in the LDS, which waves watch with plain reads.
+    arrives: bool,
 }
 
 impl Stamp {
@@ -63,6 +66,13 @@ fn merge(into: &mut Clock, from: &Clock) {
     }
 }
 
+fn may_arrive(action: &Action) -> bool {
+    match action {
+        Action::Memory(transfer) => transfer.arrives(),
+        _ => matches!(action, Action::Tensor(_)),
+    }
+}
+
 fn index_of(barrier: Id) -> usize {
     match barrier {
         Id::Named(index) => index,
@@ -85,7 +95,9 @@ impl Races {
 
     fn advance(&mut self, wave: usize, waits: &Waits) {
         let own = &mut self.waves[wave][wave];
-        own[..READS].copy_from_slice(&waits.finished);
+        for (known, finished) in own.iter_mut().zip(waits.finished) {
+            *known = finished.max(*known);
+        }
         own[READS] = self.reads[wave];
     }
 
@@ -103,6 +115,14 @@ impl Races {
         merge(&mut self.waves[wave], &self.barriers[index_of(barrier)][1]);
     }
 
+    /// An atomic follows all that its wave sent to the LDS on the same counter.
+    fn release(&mut self, wave: usize, counter: Counter, waits: &Waits) {
+        merge(&mut self.atomics, &self.waves[wave]);
+        // A tile's copy and its arrival are one operation.
+        let itself = u32::from(counter != Counter::Tensor);
+        self.atomics[wave][counter as usize] = waits.issued(counter).saturating_sub(itself);
+    }
+
     pub fn check(&mut self, taken: Taken<'_>, waits: &Waits) -> Result {
         let wave = taken.wave.number as usize;
         for access in taken.log {
@@ -116,11 +136,13 @@ impl Races {
             };
             self.reads[wave] += 1;
             self.advance(wave, waits);
-            if access.direction == Direction::Update {
-                // The LDS serves a wave in order, so all that it sent there before is over.
-                self.waves[wave][wave][Counter::Lds as usize] = waits.issued(Counter::Lds) - 1;
-                merge(&mut self.atomics, &self.waves[wave]);
-                self.waves[wave].clone_from(&self.atomics);
+            let is_update = access.direction == Direction::Update;
+            let arrives = is_update && may_arrive(&taken.step.action);
+            if is_update {
+                self.release(wave, counter, waits);
+            }
+            if is_update && !arrives {
+                merge(&mut self.waves[wave], &self.atomics);
             }
             let number = if access.direction == Direction::Read {
                 self.reads[wave]
@@ -133,6 +155,7 @@ impl Races {
                 wave: wave as u8,
                 counter,
                 direction: access.direction,
+                arrives,
             };
             for lane in lanes_of(lanes) {
                 for step in 0..access.size {
@@ -154,7 +177,14 @@ impl Races {
             self.bytes
                 .resize((offset + 1).next_multiple_of(1024), Byte::default());
         }
-        let (byte, known) = (&mut self.bytes[offset], &self.waves[usize::from(now.wave)]);
+        let (byte, known) = (
+            &mut self.bytes[offset],
+            &mut self.waves[usize::from(now.wave)],
+        );
+        if now.direction == Direction::Read && byte.write.is_some_and(|write| write.arrives) {
+            merge(known, &self.atomics);
+            return Ok(());
+        }
         let is_open = |earlier: &Stamp| {
             let in_order = earlier.wave == now.wave
                 && (earlier.counter == Counter::Lds || earlier.counter == now.counter);
@@ -171,7 +201,7 @@ impl Races {
             .reads
             .iter()
             .flatten()
-            .filter(|_| now.direction != Direction::Read);
+            .filter(|_| now.direction != Direction::Read && !now.arrives);
         if let Some(earlier) = byte
             .write
             .iter()

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use wavesmith_isa::{Encoding, Generation, Trait};
+use wavesmith_isa::{Encoding, Generation, Operation, Trait};
 
 use crate::control::{Counter, Meaning};
 use crate::fault::{Fault, Result};
@@ -96,6 +96,7 @@ impl Waits {
             (true, Counter::Lds) => format!("s_wait_dscnt {count}"),
             (true, Counter::Scalar) => format!("s_wait_kmcnt {count}"),
             (true, Counter::Async) => format!("s_wait_asynccnt {count}"),
+            (true, Counter::Tensor) => format!("s_wait_tensorcnt {count}"),
             (true, _) => format!("s_wait_loadcnt {count}"),
         }
     }
@@ -179,9 +180,13 @@ impl Waits {
                 Meaning::Ask => Some(Counter::Scalar),
                 _ => None,
             },
+            (Action::Tensor(_), _) => Some(Counter::Tensor),
+            _ if instruction.is(Trait::AsyncLds) => Some(Counter::Async),
+            _ if instruction.operation() == Operation::DsAtomicAsyncBarrierArriveB64 => {
+                Some(Counter::Async)
+            }
             (_, Encoding::Ds) => Some(Counter::Lds),
             (_, Encoding::Smem) => Some(Counter::Scalar),
-            (Action::Memory(_), _) if instruction.is(Trait::AsyncLds) => Some(Counter::Async),
             (Action::Memory(_), _) => Some(if returns() { Counter::Load } else { stores }),
             _ => None,
         };

@@ -2,7 +2,7 @@
 //!
 //! The manuals' pseudocode for `v_div_scale` and `v_div_fmas` does not give right quotients: it
 //! scales a huge denominator up, and undoes 2^64 with 2^32. These follow what the compiler's
-//! sequence needs.
+//! sequence needs, and the flags that tinygrad's tests expect of RDNA3.
 
 use super::rounding::Precision;
 use crate::number::{Layout, Rounding};
@@ -20,17 +20,17 @@ fn exponent(value: f64, layout: Layout) -> i32 {
 /// whether the quotient then needs scaling back.
 pub fn scale(value: f64, denominator: f64, numerator: f64, precision: Precision) -> (f64, bool) {
     if numerator == 0.0 || denominator == 0.0 {
-        return (f64::NAN, false);
+        return (f64::NAN, true);
     }
     let layout = precision.layout;
     let is_tiny = |value: f64| value.abs() < layout.least_normal();
     let (up, only) = (step(layout), |chosen: f64| i32::from(value == chosen));
     let nearly_overflows = if layout == Layout::F64 { 768 } else { 96 };
     let lowest_safe = if layout == Layout::F64 { 54 } else { 24 };
-    let (by, flag) = match (is_tiny(1.0 / denominator), is_tiny(numerator / denominator)) {
-        _ if exponent(numerator, layout) - exponent(denominator, layout) >= nearly_overflows => {
-            (up * only(denominator), true)
-        }
+    let distance = exponent(numerator, layout) - exponent(denominator, layout);
+    let may_underflow = distance <= 1 - layout.bias() || is_tiny(numerator / denominator);
+    let (by, flag) = match (is_tiny(1.0 / denominator), may_underflow) {
+        _ if distance >= nearly_overflows => (up * only(denominator), true),
         _ if is_tiny(denominator) => (up, false),
         (true, true) => (-up * only(denominator), true),
         (true, false) => (-up, false),

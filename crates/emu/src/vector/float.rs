@@ -113,7 +113,8 @@ impl Float {
             Sub => precision.add(a, -b),
             Subrev => precision.add(b, -a),
             MulLegacy if is_zero_product => 0.0,
-            FmaLegacy | MadLegacy if is_zero_product => precision.add(0.0, c),
+            FmaLegacy if is_zero_product => c,
+            MadLegacy if is_zero_product => precision.add(0.0, c),
             Mul | MulLegacy => precision.multiply(a, b),
             Fma | FmaLegacy => precision.fma(a, b, c, 0),
             Mad | MadLegacy => {

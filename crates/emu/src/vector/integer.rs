@@ -170,7 +170,8 @@ impl Integer {
             Add3 => a.wrapping_add(b).wrapping_add(c),
             XorAdd => (a ^ b).wrapping_add(c),
             AddLshl => shift_left(format, a.wrapping_add(b), position(c)),
-            LshlAdd if bits == 64 => (a << (b & 7)).wrapping_add(c),
+            // The hardware takes a shift above 4 as none.
+            LshlAdd if bits == 64 => (if b & 7 > 4 { a } else { a << (b & 7) }).wrapping_add(c),
             LshlAdd => shift_left(format, a, position(b)).wrapping_add(c),
             Mul => self.product(a, b),
             MulHigh => self.product(a, b) >> 32,

@@ -4,12 +4,18 @@
 //! shortcut is the host's operation, in the modes where the two agree, and leaves the lanes with
 //! unusual values to the general code. A test compares each with the general code.
 
+mod floats;
+#[cfg(test)]
+mod tests;
+
+use self::floats::{
+    for_conversion, for_float, for_mixed, is_mixed, read_double, read_half, read_single,
+};
 use super::compare::{self, Relation};
-use super::convert::{Convert, Method};
-use super::float::{self, Choice, Float, Transcendental};
 use super::integer::{self, Integer};
+use super::media::{self, Media};
 use super::{Computation, Inputs, Lane, Outcome, Pair};
-use crate::number::{Format, Layout, Rounding, narrow_half, widen_half};
+use crate::number::{Format, Layout};
 use crate::row::{LANES, mask_where};
 use crate::simd::Simd;
 use crate::wave::Mode;
@@ -22,6 +28,8 @@ type Kernel = fn(&Inputs<'_>, &mut Pair, Simd, Setting) -> u64;
 struct Setting {
     relation: Relation,
     truth_table: u8,
+    /// Which sources of mixed precision are f16.
+    halves: [bool; 3],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,11 +48,17 @@ impl Shortcut {
         let mut setting = Setting {
             relation: Relation::F,
             truth_table: 0,
+            halves: [false; 3],
         };
         let (kernel, formats) = match *computation {
             Computation::Integer(integer) => {
                 setting.truth_table = integer.truth_table;
                 (for_integer(integer)?, [Format::U32; 2])
+            }
+            Computation::Float(float) if !float.finish.is_plain() => return None,
+            Computation::Float(float) if is_mixed(float) => {
+                setting.halves = float.sources.map(|format| format == Format::F16);
+                (for_mixed(float)?, [Format::F32, Format::F16])
             }
             Computation::Float(float) => (for_float(float)?, [float.working; 2]),
             Computation::Convert(convert) => (
@@ -58,7 +72,7 @@ impl Shortcut {
             Computation::Compare(compare::Meaning::Classify(format)) => {
                 (for_class(format)?, [Format::U32; 2])
             }
-            Computation::Media(_) => return None,
+            Computation::Media(media) => (for_media(media)?, [Format::U32; 2]),
         };
         let [(bits, values), (more_bits, more_values)] = formats.map(mode_needed);
         Some(Shortcut {
@@ -127,7 +141,7 @@ macro_rules! kernel {
                 #[inline(always)]
                 |inputs, result| {
                     let $mode = inputs.mode;
-                    each_lane(
+                    $crate::vector::shortcuts::each_lane(
                         inputs,
                         result,
                         $wide,
@@ -139,6 +153,7 @@ macro_rules! kernel {
         }
     };
 }
+use kernel;
 
 fn for_integer(integer: Integer) -> Option<Kernel> {
     use Format::*;
@@ -159,11 +174,12 @@ fn for_integer(integer: Integer) -> Option<Kernel> {
     Some(known! {
         U32 from U32: Move Select Not And Or Xor Xnor Or3 Xor3 AndOr Insert LshlOr Alignbit
             PermuteBytes TruthTable Extract LeadingBits CountOnes CountLowerLanes(0)
-            CountLowerLanes(32) ShiftLeft ShiftRight Add Sub Subrev Add3 XorAdd AddLshl LshlAdd Mul
-            MulHigh Mad Min Max Min3 Max3;
+            CountLowerLanes(32) Reverse TrailingZeros BitMask Alignbyte
+            ShiftLeft ShiftRight Add Sub Subrev Add3 XorAdd AddLshl LshlAdd Mul
+            MulHigh Mad Min Max Min3 Max3 Med3;
         I32 from I32: Extract ShiftRight Add Sub MulHigh Min Max Min3 Max3 Med3;
-        U32 from U24: Mul Mad;
-        I32 from I24: Mul Mad;
+        U32 from U24: Mul MulHigh Mad;
+        I32 from I24: Mul MulHigh Mad;
         U64 from U64: Move ShiftLeft ShiftRight LshlAdd Add Sub Mul;
         I64 from I64: ShiftRight;
         U64 from U32: Mad;
@@ -173,166 +189,25 @@ fn for_integer(integer: Integer) -> Option<Kernel> {
     })
 }
 
-#[inline(always)]
-fn flush_single(bits: u32, keeps: bool) -> u32 {
-    let kept = if keeps { !0 } else { 1 << 31 };
-    if bits & 0x7f80_0000 == 0 {
-        bits & kept
-    } else {
-        bits
-    }
-}
-
-#[inline(always)]
-fn read_single(raw: u64, mode: Mode) -> f32 {
-    f32::from_bits(flush_single(raw as u32, mode.reads_denormals(Format::F32)))
-}
-
-#[inline(always)]
-fn write_single(value: f32, mode: Mode) -> u64 {
-    flush_single(value.to_bits(), mode.writes_denormals(Format::F32)).into()
-}
-
-#[inline(always)]
-fn read_half(raw: u64, _: Mode) -> f32 {
-    widen_half(raw as u32)
-}
-
-#[inline(always)]
-fn write_half(value: f32, _: Mode) -> u64 {
-    narrow_half(value).into()
-}
-
-#[inline(always)]
-fn read_double(raw: u64, _: Mode) -> f64 {
-    f64::from_bits(raw)
-}
-
-#[inline(always)]
-fn write_double(value: f64, _: Mode) -> u64 {
-    value.to_bits()
-}
-
-/// Far from overflow and underflow, where the helpers of division have nothing to do.
-#[inline(always)]
-fn is_moderate(value: f32) -> bool {
-    (1e-12..1e12).contains(&value.abs())
-}
-
-fn for_float(float: Float) -> Option<Kernel> {
-    use float::Function::*;
-    let format = float.working;
-    if !float.finish.is_plain() || float.finish.format != format || float.sources != [format; 3] {
-        return None;
-    }
-    /// `unless` names the lanes that are left.
-    macro_rules! host {
-        ($read:ident $write:ident, |$a:pat_param, $b:pat_param, $c:pat_param| $value:expr $(, unless $left:expr)?) => {
-            kernel!(size_of_val(&$read(0, Mode(0))) == 8, |Lane { sources, .. }, mode, _| {
-                let ($a, $b, $c) = ($read(sources[0], mode), $read(sources[1], mode), $read(sources[2], mode));
-                ($write($value, mode), false $(|| $left)?)
+/// Dot products of four bytes.
+fn for_media(media: Media) -> Option<Kernel> {
+    macro_rules! dot {
+        ($byte:ty) => {
+            kernel!(false, |Lane {
+                                sources: [a, b, c], ..
+                            },
+                            _,
+                            _| {
+                let byte = |bytes: u64, shift: u32| i32::from((bytes as u32 >> shift) as $byte);
+                let product = |shift| byte(a, shift) * byte(b, shift);
+                let sum = product(0) + product(8) + product(16) + product(24);
+                ((c as u32).wrapping_add_signed(sum).into(), false)
             })
         };
     }
-    // An f32 has more than twice the bits of an f16, so rounding twice does no harm to these.
-    macro_rules! in_any_format {
-        ($read:ident $write:ident) => {
-            match float.function {
-                Add => host!($read $write, |a, b, _| a + b),
-                Sub => host!($read $write, |a, b, _| a - b),
-                Subrev => host!($read $write, |a, b, _| b - a),
-                Mul => host!($read $write, |a, b, _| a * b),
-                Floor => host!($read $write, |a, _, _| a.floor()),
-                Trunc => host!($read $write, |a, _, _| a.trunc()),
-                Rndne => host!($read $write, |a, _, _| a.round_ties_even()),
-                Choose(Choice::Min) => host!($read $write,
-                    |a, b, _| if a < b || (a == b && a.is_sign_negative()) { a } else { b },
-                    unless a.is_nan() || b.is_nan()),
-                Choose(Choice::Max) => host!($read $write,
-                    |a, b, _| if a > b || (a == b && a.is_sign_positive()) { a } else { b },
-                    unless a.is_nan() || b.is_nan()),
-                _ => return None,
-            }
-        };
-    }
-    Some(match (format, float.function) {
-        (Format::F32, Fma) => host!(read_single write_single, |a, b, c| a.mul_add(b, c)),
-        (Format::F64, Fma) => host!(read_double write_double, |a, b, c| a.mul_add(b, c)),
-        (Format::F16, Fma) => host!(read_half write_half, |a, b, c| sum_to_odd(a * b, c)),
-        (Format::F32, Estimate(Transcendental::Rcp)) => {
-            host!(read_single write_single, |a, _, _| 1.0 / a, unless !is_moderate(a))
-        }
-        (Format::F32, Estimate(Transcendental::Sqrt)) => {
-            host!(read_single write_single, |a, _, _| a.sqrt(), unless !is_moderate(a) || a < 0.0)
-        }
-        (Format::F32, DivisionScale) => {
-            host!(read_single write_single, |a, b, c| a, unless !is_moderate(b) || !is_moderate(c))
-        }
-        (Format::F32, DivisionFma) => kernel!(false, |lane, mode, _| {
-            let source = |index: usize| f32::from_bits(lane.sources[index] as u32);
-            (
-                write_single(source(0).mul_add(source(1), source(2)), mode),
-                lane.condition,
-            )
-        }),
-        (Format::F32, DivisionFixup) => host!(read_single write_single,
-            |a, b, c| a.copysign(b * c), unless a.is_nan() || !is_moderate(b) || !is_moderate(c)),
-        (Format::F32, _) => in_any_format!(read_single write_single),
-        (Format::F16, _) => in_any_format!(read_half write_half),
-        (Format::F64, _) => in_any_format!(read_double write_double),
-        _ => return None,
-    })
-}
-
-/// The sum with its last bit set if it is inexact, so that it can be rounded again.
-#[inline(always)]
-fn sum_to_odd(a: f32, b: f32) -> f32 {
-    let sum = a + b;
-    let from_b = sum - a;
-    let error = (a - (sum - from_b)) + (b - from_b);
-    let toward_zero = sum
-        .to_bits()
-        .wrapping_sub((sum.to_bits() ^ error.to_bits()) >> 31);
-    if error.abs() > 0.0 {
-        f32::from_bits(toward_zero | 1)
-    } else {
-        sum
-    }
-}
-
-fn for_conversion(convert: Convert) -> Option<Kernel> {
-    use Format::*;
-    macro_rules! host {
-        ($wide:literal, |$raw:ident, $mode:pat_param| $value:expr $(, unless $left:expr)?) => {
-            kernel!($wide, |Lane { sources: [$raw, ..], .. }, $mode, _| ($value, false $(|| $left)?))
-        };
-    }
-    let is_nearest = matches!(
-        convert.method,
-        Method::Plain | Method::Rounded(Rounding::Nearest)
-    );
-    Some(match (convert.finish.format, convert.source) {
-        _ if !is_nearest || !convert.finish.is_plain() => return None,
-        (F32, I32) => host!(false, |raw, _| (raw as i32 as f32).to_bits().into()),
-        (F32, U32) => host!(false, |raw, _| (raw as u32 as f32).to_bits().into()),
-        (F32, F16) => host!(false, |raw, _| widen_half(raw as u32).to_bits().into()),
-        (F32, F64) => host!(false, |raw, mode| write_single(
-            f64::from_bits(raw) as f32,
-            mode
-        )),
-        (F16, F32) => host!(false, |raw, mode| write_half(read_single(raw, mode), mode)),
-        (Bf16, F32) => host!(false, |raw, mode| {
-            let bits = read_single(raw, mode).to_bits();
-            (bits.wrapping_add(0x7fff + (bits >> 16 & 1)) >> 16).into()
-        }, unless f32::from_bits(raw as u32).is_nan()),
-        (F64, F32) => host!(true, |raw, mode| f64::from(read_single(raw, mode))
-            .to_bits()),
-        (F64, I32) => host!(true, |raw, _| f64::from(raw as i32).to_bits()),
-        (F64, U32) => host!(true, |raw, _| f64::from(raw as u32).to_bits()),
-        (I32, F32) => host!(false, |raw, _| (f32::from_bits(raw as u32) as i32 as u32)
-            .into()),
-        (U32, F32) => host!(false, |raw, _| (f32::from_bits(raw as u32) as u32).into()),
-        (U16, U16) => host!(false, |raw, _| raw),
+    Some(match (media.function, media.clamp, media.signed) {
+        (media::Function::Dot(8, _), false, [true, true]) => dot!(i8),
+        (media::Function::Dot(8, _), false, [false, false]) => dot!(u8),
         _ => return None,
     })
 }

@@ -122,7 +122,7 @@ impl Source {
             room[1] = wave.row(self.place.dword(1));
         }
         self.modify(room);
-        room.each_ref()
+        [&room[0], &room[1]]
     }
 
     #[inline(always)]

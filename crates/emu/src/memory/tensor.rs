@@ -1,0 +1,214 @@
+//! The tensor data mover of gfx1250, which copies a tile of up to five dimensions.
+
+use wavesmith_isa::{Operation, Role};
+
+use super::atomic::arrive;
+use super::port::{Addresses, DISCARDED_LDS, Port, Request};
+use super::space::LDS_APERTURE;
+use crate::fault::{Fault, Result};
+use crate::number::{element, ones};
+use crate::operands::Operands;
+use crate::row::{LANES, Row};
+use crate::wave::{Place, Wave};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    ToLds,
+    FromLds,
+}
+
+pub fn meaning(operation: Operation) -> Option<Meaning> {
+    use Meaning::*;
+    include!(concat!(env!("OUT_DIR"), "/tensor.rs"))
+}
+
+#[derive(Debug)]
+pub struct TileCopy {
+    meaning: Meaning,
+    /// The groups of registers that make up the descriptor.
+    groups: [Place; 4],
+}
+
+/// The dwords of the descriptor's groups. Only the second has more than four.
+struct Descriptor([[u32; 8]; 4]);
+
+/// One of the tile's dimensions, counted in elements.
+#[derive(Clone, Copy)]
+struct Axis {
+    length: u64,
+    /// How much of the tensor is left from the tile's start.
+    limit: u64,
+    stride: u64,
+}
+
+/// Up to a dword of the tile. What lies outside the tensor has no address in memory.
+struct Piece {
+    lds: u64,
+    memory: Option<u64>,
+}
+
+impl Descriptor {
+    fn field(&self, group: usize, first: u32, bits: u32) -> u64 {
+        let bit = |index: u32| u64::from(element(&self.0[group], first + index, 1)) << index;
+        (0..bits).map(bit).sum()
+    }
+
+    fn has(&self, group: usize, bit: u32) -> bool {
+        self.field(group, bit, 1) != 0
+    }
+
+    /// The innermost first. A length of 0 marks an outer dimension that is not used.
+    fn axes(&self) -> [Axis; 5] {
+        let field = |(group, first), bits| self.field(group, first, bits);
+        let outer = |length, limit, stride| match field(length, 16) {
+            0 => Axis {
+                length: 1,
+                limit: 1,
+                stride: 0,
+            },
+            length => Axis {
+                length,
+                limit: field(limit, 32),
+                stride: field(stride, 48),
+            },
+        };
+        [
+            Axis {
+                length: field((1, 112), 16),
+                limit: field((1, 48), 32),
+                stride: 1,
+            },
+            outer((1, 128), (1, 80), (1, 160)),
+            outer((1, 144), (2, 0), (1, 208)),
+            outer((2, 112), (2, 32), (2, 64)),
+            outer((3, 80), (3, 48), (3, 0)),
+        ]
+    }
+
+    /// The offset of each row of the tile in elements, unless it lies outside the tensor.
+    fn rows(&self, most: u64) -> Result<Vec<Option<u64>>> {
+        let [_, outer @ ..] = self.axes();
+        let offset =
+            |axis: Axis, index: u64| (index < axis.limit).then(|| index.wrapping_mul(axis.stride));
+        if self.has(0, 31) {
+            // The last two groups list the rows to gather.
+            let bits = if self.has(0, 30) { 32 } else { 16 };
+            let listed = [&self.0[2][..4], &self.0[3][..4]].concat();
+            let count = (self.field(1, 128, 16) as u32).min(256 / bits);
+            let row = |index| offset(outer[0], element(&listed, index, bits).into());
+            return Ok((0..count).map(row).collect());
+        }
+        let count = outer.iter().map(|axis| axis.length).product();
+        if count > most {
+            return Err(Fault::new(
+                "out-of-bounds",
+                "the tile is larger than any LDS",
+            ));
+        }
+        let row = |mut number: u64| {
+            outer.iter().try_fold(0_u64, |sum, &axis| {
+                let index = number % axis.length;
+                number /= axis.length;
+                Some(sum.wrapping_add(offset(axis, index)?))
+            })
+        };
+        Ok((0..count).map(row).collect())
+    }
+
+    /// The tile in the order of the LDS, and the bytes of each piece.
+    fn pieces(&self, pads: bool) -> Result<(Vec<Piece>, u32)> {
+        let (element_size, inner) = (1 << self.field(1, 16, 2), self.axes()[0]);
+        let (row_size, inside) = (inner.length * element_size, inner.limit * element_size);
+        let size = 1 << (row_size | inside.min(row_size)).trailing_zeros().min(2);
+        let interval = 8 << self.field(1, 22, 3);
+        let padding = 4 * (self.field(1, 25, 7) + 1) * u64::from(pads && self.has(1, 20));
+        let (lds, memory) = (self.field(0, 32, 32), self.field(0, 64, 57));
+        let mut pieces = Vec::new();
+        for row in self.rows(u64::from(DISCARDED_LDS.start) / row_size.max(1))? {
+            for column in (0..row_size).step_by(size as usize) {
+                let before = size * pieces.len() as u64;
+                let address =
+                    |row: u64| row.wrapping_mul(element_size).wrapping_add(memory + column);
+                pieces.push(Piece {
+                    lds: LDS_APERTURE | (lds + before + before / interval * padding) & ones(32),
+                    memory: row.filter(|_| column < inside).map(address),
+                });
+            }
+        }
+        Ok((pieces, size as u32))
+    }
+}
+
+impl TileCopy {
+    pub fn new(meaning: Meaning, operands: &Operands) -> TileCopy {
+        let roles = [Role::Src0, Role::Src1, Role::Src2, Role::Src3];
+        TileCopy {
+            meaning,
+            groups: roles.map(|role| operands.or_zero(role)),
+        }
+    }
+
+    /// `exec` plays no part, so a fault names no lane.
+    #[inline(never)]
+    pub fn execute(&self, wave: &mut Wave, port: &mut Port<'_>) -> Result {
+        let dwords = |group: Place| std::array::from_fn(|index| wave.lane(group.dword(index), 0));
+        let descriptor = Descriptor(self.groups.map(dwords));
+        self.copy(&descriptor, wave, port)
+            .map_err(Fault::in_no_lane)
+    }
+
+    fn copy(&self, descriptor: &Descriptor, wave: &mut Wave, port: &mut Port<'_>) -> Result {
+        if descriptor.field(0, 0, 2) == 0 {
+            return Ok(());
+        }
+        if descriptor.has(1, 19) {
+            return Err(Fault::unsupported("a tensor descriptor that iterates"));
+        }
+        let (pieces, size) = descriptor.pieces(self.meaning == Meaning::ToLds)?;
+        for pieces in pieces.chunks(wave.lane_count()) {
+            let in_lds = spread(pieces.iter().map(|piece| Some(piece.lds)));
+            let in_memory = spread(pieces.iter().map(|piece| piece.memory));
+            let [from, to] = match self.meaning {
+                Meaning::ToLds => [&in_memory, &in_lds],
+                Meaning::FromLds => [&in_lds, &in_memory],
+            };
+            let values = port.load(
+                wave,
+                Request {
+                    addresses: &from.0,
+                    lanes: from.1,
+                    size,
+                },
+            )?;
+            port.store(
+                wave,
+                Request {
+                    addresses: &to.0,
+                    lanes: to.1,
+                    size,
+                },
+                &values,
+            )?;
+        }
+        if descriptor.has(1, 18) {
+            let addresses = &[LDS_APERTURE | (8 * descriptor.field(1, 32, 16)); LANES];
+            let request = Request {
+                addresses,
+                lanes: 1,
+                size: 8,
+            };
+            port.update(wave, request, &Row::ZERO, |_, old| arrive(old, 1))?;
+        }
+        Ok(())
+    }
+}
+
+/// An address for each lane, and the lanes that have one.
+fn spread(addresses: impl Iterator<Item = Option<u64>>) -> (Addresses, u64) {
+    let (mut all, mut lanes) = ([0; LANES], 0);
+    for (lane, address) in addresses.enumerate() {
+        all[lane] = address.unwrap_or(0);
+        lanes |= u64::from(address.is_some()) << lane;
+    }
+    (all, lanes)
+}

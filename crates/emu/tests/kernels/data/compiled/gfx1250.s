@@ -1,0 +1,322 @@
+	.amdgcn_target "amdgcn-amd-amdhsa--gfx1250"
+	.amdhsa_code_object_version 6
+	.text
+	.p2align	2
+	.type	triple,@function
+triple:
+	s_wait_loadcnt_dscnt 0x0
+	s_wait_kmcnt 0x0
+	v_lshl_add_u32 v0, v0, 1, v0
+	s_set_pc_i64 s[30:31]
+.Lfunc_end0:
+	.size	triple, .Lfunc_end0-triple
+
+	.set .Ltriple.num_vgpr, 1
+	.set .Ltriple.num_agpr, 0
+	.set .Ltriple.numbered_sgpr, 32
+	.set .Ltriple.num_named_barrier, 0
+	.set .Ltriple.private_seg_size, 0
+	.set .Ltriple.uses_vcc, 0
+	.set .Ltriple.uses_flat_scratch, 0
+	.set .Ltriple.has_dyn_sized_stack, 0
+	.set .Ltriple.has_recursion, 0
+	.set .Ltriple.has_indirect_call, 0
+	.protected	launch
+	.globl	launch
+	.p2align	8
+	.type	launch,@function
+launch:
+	s_mov_b32 s32, 32
+	s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), 1
+	s_mov_b32 s33, s12
+	s_mov_b64 s[12:13], s[6:7]
+	s_load_b64 s[6:7], s[0:1], 0x4
+	s_mov_b64 s[34:35], s[8:9]
+	s_bfe_u32 s8, ttmp6, 0x40010
+	s_mov_b32 s37, s10
+	s_and_b32 s10, ttmp7, 0xffff
+	s_add_co_i32 s16, s8, 1
+	s_load_b64 s[8:9], s[4:5], 0x18
+	v_bfe_u32 v1, v0, 10, 10
+	v_bfe_u32 v2, v0, 20, 10
+	s_mov_b32 s36, s11
+	s_bfe_u32 s11, ttmp6, 0x40004
+	s_mul_i32 s16, s10, s16
+	s_bfe_u32 s15, ttmp6, 0x4000c
+	s_add_co_i32 s11, s11, s16
+	s_bfe_u32 s17, ttmp6, 0x40014
+	s_add_co_i32 s15, s15, 1
+	s_lshr_b32 s18, ttmp7, 16
+	s_add_co_i32 s17, s17, 1
+	s_and_b32 s14, ttmp6, 15
+	s_mul_i32 s15, ttmp9, s15
+	s_wait_kmcnt 0x0
+	s_lshr_b32 s16, s6, 16
+	s_and_b32 s6, s6, 0xffff
+	v_mad_u32_u24 v1, v2, s16, v1
+	v_and_b32_e32 v2, 0x3ff, v0
+	s_mul_i32 s17, s18, s17
+	s_bfe_u32 s19, ttmp6, 0x40008
+	s_add_co_i32 s14, s14, s15
+	s_getreg_b32 s15, hwreg(HW_REG_IB_STS2, 6, 4)
+	v_mad_u32 v40, v1, s6, v2
+	s_and_b32 s7, s7, 0xffff
+	s_add_co_i32 s19, s19, s17
+	s_cmp_eq_u32 s15, 0
+	v_mbcnt_lo_u32_b32 v3, -1, 0
+	s_cselect_b32 s15, s18, s19
+	s_cselect_b32 s10, s10, s11
+	s_mul_i32 s9, s9, s15
+	s_cselect_b32 s11, ttmp9, s14
+	s_add_co_i32 s9, s9, s10
+	s_mul_i32 s6, s16, s6
+	v_dual_lshlrev_b32 v3, 20, v3 :: v_dual_bitop2_b32 v1, 3, v40 bitop3:0x40
+	s_mul_i32 s8, s9, s8
+	s_mul_i32 s38, s6, s7
+	s_add_co_i32 s8, s8, s11
+	s_delay_alu instid0(VALU_DEP_1)
+	v_lshl_add_u32 v2, v1, 2, 0
+	v_mad_u32 v41, s8, s38, v40
+	s_get_pc_i64 s[6:7]
+	s_add_nc_u64 s[6:7], s[6:7], function@rel64+4
+	s_add_nc_u64 s[8:9], s[4:5], 24
+	s_mov_b64 s[4:5], s[0:1]
+	v_add_nc_u64_e32 v[2:3], src_flat_scratch_base_lo, v[2:3]
+	s_mov_b64 s[10:11], s[12:13]
+	flat_store_b32 v[2:3], v41 scope:SCOPE_SYS
+	s_wait_storecnt 0x0
+	s_load_b64 s[14:15], s[6:7], 0x0
+	s_wait_xcnt 0x0
+	flat_load_b32 v1, v[2:3] scope:SCOPE_SYS
+	s_wait_loadcnt 0x0
+	v_mov_b32_e32 v31, v0
+	s_mov_b64 s[6:7], s[2:3]
+	s_wait_dscnt 0x0
+	v_mov_b32_e32 v0, v1
+	s_wait_kmcnt 0x0
+	s_swap_pc_i64 s[30:31], s[14:15]
+	v_mov_b32_e32 v1, 0
+	s_get_pc_i64 s[0:1]
+	s_add_nc_u64 s[0:1], s[0:1], variable@rel64+4
+	v_lshl_add_u32 v2, v40, 2, s33
+	global_load_b32 v1, v1, s[0:1]
+	s_wait_xcnt 0x0
+	s_and_b32 s0, s37, 0xffff
+	s_wait_loadcnt 0x0
+	v_add3_u32 v0, v1, s0, v0
+	s_lshl2_add_u32 s0, s38, s33
+	ds_store_b32 v2, v0
+	v_not_b32_e32 v0, v40
+	s_delay_alu instid0(VALU_DEP_1)
+	v_lshl_add_u32 v0, v0, 2, s0
+	s_wait_storecnt_dscnt 0x0
+	s_barrier_signal -1
+	s_barrier_wait -1
+	ds_load_b32 v0, v0
+	s_wait_dscnt 0x0
+	v_cvt_f32_u32_e32 v0, v0
+	s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
+	v_div_scale_f32 v1, null, s36, s36, v0
+	v_rcp_f32_e32 v2, v1
+	v_nop
+	s_delay_alu instid0(TRANS32_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
+	v_fma_f32 v3, -v1, v2, 1.0
+	v_fmac_f32_e32 v2, v3, v2
+	v_div_scale_f32 v3, vcc_lo, v0, s36, v0
+	s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
+	v_mul_f32_e32 v4, v3, v2
+	v_fma_f32 v5, -v1, v4, v3
+	s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
+	v_fmac_f32_e32 v4, v5, v2
+	v_fma_f32 v1, -v1, v4, v3
+	s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1)
+	v_div_fmas_f32 v1, v1, v2, v4
+	v_div_fixup_f32 v0, v1, s36, v0
+	global_store_b32 v41, v0, s[34:35] scale_offset
+	s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)
+	s_endpgm
+	.section	.rodata,"a",@progbits
+	.p2align	6, 0x0
+	.amdhsa_kernel launch
+		.amdhsa_group_segment_fixed_size 0
+		.amdhsa_private_segment_fixed_size 32
+		.amdhsa_kernarg_size 280
+		.amdhsa_user_sgpr_count 13
+		.amdhsa_user_sgpr_dispatch_ptr 1
+		.amdhsa_user_sgpr_queue_ptr 1
+		.amdhsa_user_sgpr_kernarg_segment_ptr 1
+		.amdhsa_user_sgpr_dispatch_id 1
+		.amdhsa_user_sgpr_kernarg_preload_length 5
+		.amdhsa_user_sgpr_kernarg_preload_offset 0
+		.amdhsa_user_sgpr_private_segment_size 0
+		.amdhsa_wavefront_size32 1
+		.amdhsa_uses_dynamic_stack 1
+		.amdhsa_enable_private_segment 1
+		.amdhsa_system_sgpr_workgroup_id_x 1
+		.amdhsa_system_sgpr_workgroup_id_y 1
+		.amdhsa_system_sgpr_workgroup_id_z 1
+		.amdhsa_system_sgpr_workgroup_info 0
+		.amdhsa_system_vgpr_workitem_id 2
+		.amdhsa_next_free_vgpr max(totalnumvgprs(launch.num_agpr, launch.num_vgpr), 1, 0)
+		.amdhsa_next_free_sgpr max(max(launch.numbered_sgpr+2, 15), 1, 0)-2
+		.amdhsa_named_barrier_count (((((alignto(launch.num_named_barrier, 4)/4)<<14)&~4080)|80)&114688)>>14
+		.amdhsa_reserve_vcc 1
+		.amdhsa_float_round_mode_32 0
+		.amdhsa_float_round_mode_16_64 0
+		.amdhsa_float_denorm_mode_32 3
+		.amdhsa_float_denorm_mode_16_64 3
+		.amdhsa_fp16_overflow 0
+		.amdhsa_memory_ordered 1
+		.amdhsa_forward_progress 1
+		.amdhsa_inst_pref_size 5
+		.amdhsa_round_robin_scheduling 0
+		.amdhsa_exception_fp_ieee_invalid_op 0
+		.amdhsa_exception_fp_denorm_src 0
+		.amdhsa_exception_fp_ieee_div_zero 0
+		.amdhsa_exception_fp_ieee_overflow 0
+		.amdhsa_exception_fp_ieee_underflow 0
+		.amdhsa_exception_fp_ieee_inexact 0
+		.amdhsa_exception_int_div_zero 0
+	.end_amdhsa_kernel
+	.text
+.Lfunc_end1:
+	.size	launch, .Lfunc_end1-launch
+
+	.set launch.num_vgpr, max(42, amdgpu.max_num_vgpr)
+	.set launch.num_agpr, max(0, amdgpu.max_num_agpr)
+	.set launch.numbered_sgpr, max(39, amdgpu.max_num_sgpr)
+	.set launch.num_named_barrier, max(0, amdgpu.max_num_named_barrier)
+	.set launch.private_seg_size, 32
+	.set launch.uses_vcc, 1
+	.set launch.uses_flat_scratch, 1
+	.set launch.has_dyn_sized_stack, 1
+	.set launch.has_recursion, 1
+	.set launch.has_indirect_call, 1
+	.p2alignl 7, 3214868480
+	.fill 96, 4, 3214868480
+	.section	.AMDGPU.gpr_maximums,"",@progbits
+	.set amdgpu.max_num_vgpr, 1
+	.set amdgpu.max_num_agpr, 0
+	.set amdgpu.max_num_sgpr, 32
+	.set amdgpu.max_num_named_barrier, 0
+	.text
+	.protected	function
+	.type	function,@object
+	.data
+	.globl	function
+	.p2align	3, 0x0
+function:
+	.quad	triple
+	.size	function, 8
+
+	.protected	variable
+	.type	variable,@object
+	.section	.bss,"aw",@nobits
+	.globl	variable
+	.p2align	2, 0x0
+variable:
+	.long	0
+	.size	variable, 4
+
+	.section	".note.GNU-stack","",@progbits
+	.addrsig
+	.addrsig_sym triple
+	.amdgpu_metadata
+---
+amdhsa.kernels:
+  - .args:
+      - .address_space:  global
+        .offset:         0
+        .size:           8
+        .value_kind:     global_buffer
+      - .offset:         8
+        .size:           2
+        .value_kind:     by_value
+      - .offset:         12
+        .size:           4
+        .value_kind:     by_value
+      - .address_space:  local
+        .offset:         16
+        .pointee_align:  1
+        .size:           4
+        .value_kind:     dynamic_shared_pointer
+      - .offset:         24
+        .size:           4
+        .value_kind:     hidden_block_count_x
+      - .offset:         28
+        .size:           4
+        .value_kind:     hidden_block_count_y
+      - .offset:         32
+        .size:           4
+        .value_kind:     hidden_block_count_z
+      - .offset:         36
+        .size:           2
+        .value_kind:     hidden_group_size_x
+      - .offset:         38
+        .size:           2
+        .value_kind:     hidden_group_size_y
+      - .offset:         40
+        .size:           2
+        .value_kind:     hidden_group_size_z
+      - .offset:         42
+        .size:           2
+        .value_kind:     hidden_remainder_x
+      - .offset:         44
+        .size:           2
+        .value_kind:     hidden_remainder_y
+      - .offset:         46
+        .size:           2
+        .value_kind:     hidden_remainder_z
+      - .offset:         64
+        .size:           8
+        .value_kind:     hidden_global_offset_x
+      - .offset:         72
+        .size:           8
+        .value_kind:     hidden_global_offset_y
+      - .offset:         80
+        .size:           8
+        .value_kind:     hidden_global_offset_z
+      - .offset:         88
+        .size:           2
+        .value_kind:     hidden_grid_dims
+      - .offset:         104
+        .size:           8
+        .value_kind:     hidden_hostcall_buffer
+      - .offset:         112
+        .size:           8
+        .value_kind:     hidden_multigrid_sync_arg
+      - .offset:         120
+        .size:           8
+        .value_kind:     hidden_heap_v1
+      - .offset:         128
+        .size:           8
+        .value_kind:     hidden_default_queue
+      - .offset:         136
+        .size:           8
+        .value_kind:     hidden_completion_action
+      - .offset:         144
+        .size:           4
+        .value_kind:     hidden_dynamic_lds_size
+      - .offset:         224
+        .size:           8
+        .value_kind:     hidden_queue_ptr
+    .group_segment_fixed_size: 0
+    .kernarg_segment_align: 8
+    .kernarg_segment_size: 280
+    .max_flat_workgroup_size: 1024
+    .name:           launch
+    .private_segment_fixed_size: 32
+    .sgpr_count:     41
+    .sgpr_spill_count: 0
+    .symbol:         launch.kd
+    .uses_dynamic_stack: true
+    .vgpr_count:     42
+    .vgpr_spill_count: 0
+    .wavefront_size: 32
+amdhsa.target:   amdgcn-amd-amdhsa--gfx1250
+amdhsa.version:
+  - 1
+  - 2
+...
+
+	.end_amdgpu_metadata

@@ -1,0 +1,11 @@
+//! Kernels are assembled and run, and what they leave is held against outside judges.
+
+mod build;
+mod compiled;
+mod device;
+mod faults;
+mod instructions;
+mod matrices;
+mod registers;
+mod robustness;
+mod watching;
