@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 wavesmith=${WAVESMITH:-target/release/wavesmith}
 corpus=fuzz/corpus
-mkdir -p $corpus/{assembly,elf,bundle,messagepack,hsail,brig}
+mkdir -p $corpus/{assembly,elf,bundle,messagepack,hsail,brig,emulator}
 
 program=crates/asm/tests/kernels/data/program.s
 cp examples/*.s benchmarks/macros.s $program $corpus/assembly
@@ -32,3 +32,12 @@ bundle --type=s --output=$corpus/bundle/text
 
 cp crates/hsail/tests/modules/*.hsail $corpus/hsail
 cp crates/hsail/tests/modules/*.{brig,bif32,bif64} $corpus/brig
+
+# Each recorded instruction, after the number of its GPU and a byte of options.
+"$wavesmith" build examples/vector_add.s -o $corpus/emulator/vector_add.co
+"$wavesmith" targets | awk '
+    NR == FNR { number[$1] = FNR - 2; next }
+    /^\[/ { gpu = $0; sub(/^\[/, "", gpu); sub(/[] ,].*/, "", gpu) }
+    /<=> [0-9a-f]+$/ { bytes = sprintf("%02x10%s", number[gpu], $NF); gsub(/../, "\\\\x&", bytes); print NR, bytes }
+' - crates/isa/tests/encodings/{gfx9,gfx1*,cdna*}.txt |
+    while read -r name bytes; do printf %b "$bytes" >"$corpus/emulator/$name"; done

@@ -1,0 +1,109 @@
+//! A kernel ends or faults, whatever its code, and watching it changes nothing that it stores.
+//!
+//! The input is a code object; or a byte for the GPU, a byte of options, and a kernel's code.
+
+#![no_main]
+
+use std::fmt::Write;
+use std::num::NonZeroUsize;
+
+use wavesmith_emu::{Argument, Device, Launch, WaveId};
+use wavesmith_isa::{Capability, Generation, Target, WaveSize};
+use wavesmith_obj::link;
+
+/// Leaves registers that make fair addresses, so that accesses get past their first check.
+const START: &str = "
+    s_load_dwordx2 s[0:1], s[0:1], 0
+    s_mov_b32 s2, 1024
+    s_mov_b32 s3, 0x31016000
+    v_lshlrev_b32 v0, 2, v0
+    v_mov_b32 v1, 0
+";
+
+fn code_object(mut target: Target, is_wave64: bool, code: &[u8]) -> Option<Vec<u8>> {
+    let generation = target.gpu.generation();
+    if is_wave64 && generation < Generation::Gfx125 {
+        target.wave_size = WaveSize::Wave64;
+    }
+    let wait = if generation >= Generation::Gfx12 {
+        "s_wait_idle"
+    } else {
+        "s_waitcnt 0"
+    };
+    let mut source = format!(".globl k\n.p2align 8\nk:{START}{wait}\n");
+    for word in code.as_chunks().0 {
+        _ = writeln!(source, ".long {}", u32::from_le_bytes(*word));
+    }
+    source += "
+        s_endpgm
+        .rodata
+        .p2align 6
+        .amdhsa_kernel k
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_group_segment_fixed_size 1024
+        .amdhsa_private_segment_fixed_size 64
+        .amdhsa_next_free_sgpr 96
+    ";
+    source += match target.gpu.has(Capability::UnifiedVgprFile) {
+        true => ".amdhsa_next_free_vgpr 512\n.amdhsa_accum_offset 256\n",
+        false => ".amdhsa_next_free_vgpr 256\n",
+    };
+    source += ".end_amdhsa_kernel\n";
+    let options = wavesmith_asm::Options::new(target);
+    let object = wavesmith_asm::assemble("k", source.as_bytes(), &options)
+        .ok()?
+        .object;
+    let (inputs, options) = ([link::Input::new("k", &object)], link::Options::default());
+    Some(link::link(&inputs, &options).ok()?.to_vec())
+}
+
+fn run(code_object: &[u8], launch: &Launch) -> Option<Vec<u8>> {
+    let mut device = Device::new();
+    let kernel = device.load(code_object).ok()?.kernels().first()?.clone();
+    let buffer = device
+        .upload(&std::array::from_fn::<_, 1024, _>(|index| index as u8))
+        .ok()?;
+    // The second list suits the example that the corpus starts from.
+    let lists: [&[Argument]; 2] = [
+        &[buffer.into()],
+        &[buffer.into(), buffer.into(), buffer.into(), 9_u32.into()],
+    ];
+    let report = lists
+        .iter()
+        .find_map(|arguments| device.launch(&kernel, launch, arguments).ok())?;
+    _ = report.profile.map(|profile| profile.to_string());
+    device.read(buffer).ok()
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let [choice, options, code @ ..] = input else {
+        return;
+    };
+    let (code_object, items) = if input.starts_with(b"\x7fELF") {
+        (Some(input.to_vec()), 256)
+    } else {
+        let target = wavesmith_fuzz::target(*choice);
+        (
+            code_object(target, options & 1 != 0, code),
+            if options & 2 != 0 { 70 } else { 32 },
+        )
+    };
+    let Some(code_object) = code_object else {
+        return;
+    };
+    let mut launch = Launch::new([1 + u32::from(options & 4 != 0), 1, 1], [items, 1, 1]);
+    launch.cluster_size = (options & 0x8c == 0x8c).then_some([2, 1, 1]);
+    launch.step_limit = Some(200);
+    launch.threads = Some(NonZeroUsize::MIN);
+    let plain = run(&code_object, &launch);
+
+    launch.profile = true;
+    launch.trace.extend((options & 16 != 0).then_some(WaveId {
+        group: [0; 3],
+        wave: 0,
+    }));
+    assert_eq!(run(&code_object, &launch), plain);
+
+    launch.strict = true;
+    run(&code_object, &launch);
+});
