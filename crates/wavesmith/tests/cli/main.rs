@@ -16,5 +16,6 @@ mod machine;
 mod outputs;
 mod program;
 mod recorded;
+mod run;
 mod sandbox;
 mod toolchain;
