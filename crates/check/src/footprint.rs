@@ -114,7 +114,7 @@ impl Footprint {
             scalar_results: written.fold(0, |all, used| all | used.range.scalar_bits()),
             writes_scc: operands.writes_scc,
             passes,
-            rows: model.rows_for(delay.classes),
+            rows: model.rows_for(delay.classes, &operands.uses),
             uses: operands.uses,
             computation: OnceCell::new(),
         }

@@ -6,15 +6,20 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use wavesmith_isa::{CounterField, Instruction, Operation, Role, Target, Value};
 
+use crate::footprint::Use;
 use crate::tables::class::Classes;
 use crate::tables::counters::{self, Counter, Queue};
 use crate::tables::family::{self, Families};
-use crate::tables::hazards::{self, Dependency, Rule};
+use crate::tables::hazards::{self, Dependency, Rule, Side};
+use crate::tables::usage::Usage;
 
 /// A bit for each of a model's rules.
 pub(crate) type RuleSet = u64;
 
-/// The rules and queues of a model in which instructions of some classes can take part.
+/// Most hazards are over after this many instructions of any kind.
+pub(crate) const BRIEF: usize = 3;
+
+/// The rules and queues of a model in which an instruction can take part.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Rows {
     pub first_in: RuleSet,
@@ -87,13 +92,16 @@ pub(crate) struct Model {
     pub target: Target,
     pub families: Families,
     pub rules: Vec<&'static Rule>,
+    /// The rules that are over after [`BRIEF`] instructions.
+    pub brief_rules: RuleSet,
     pub queues: Vec<&'static Queue>,
     /// The fields of `s_waitcnt`, if that is how this GPU waits.
     pub waitcnt_fields: Vec<(Counter, CounterField)>,
     pub dependency_fields: Vec<(Dependency, CounterField)>,
     /// The hardware holds back an instruction that would count past these.
     pub highest: Counts,
-    rows: RefCell<HashMap<Classes, Rows>>,
+    /// By classes, and by the unions of the reads and of the writes.
+    rows: RefCell<HashMap<(Classes, [Usage; 2]), Rows>>,
 }
 
 impl Model {
@@ -117,12 +125,12 @@ impl Model {
         for (_, counter, count) in single_waits(families) {
             highest.limit(counter, count);
         }
+        let rules = Vec::from_iter(hazards::all().filter(|rule| rule.families & families != 0));
         Model {
             target: *target,
             families,
-            rules: hazards::all()
-                .filter(|rule| rule.families & families != 0)
-                .collect(),
+            brief_rules: set_of(&rules, |rule| rule.is_over_after(BRIEF)),
+            rules,
             queues: counters::QUEUES
                 .iter()
                 .filter(|queue| queue.families & families != 0)
@@ -134,16 +142,18 @@ impl Model {
         }
     }
 
-    pub fn rows_for(&self, classes: Classes) -> Rows {
-        *self
-            .rows
-            .borrow_mut()
-            .entry(classes)
-            .or_insert_with(|| Rows {
-                first_in: set_of(&self.rules, |rule| rule.first.admits(classes)),
-                second_in: set_of(&self.rules, |rule| rule.second.admits(classes)),
-                queues: set_of(&self.queues, |queue| queue.members & classes != 0),
-            })
+    pub fn rows_for(&self, classes: Classes, uses: &[Use]) -> Rows {
+        let mut usages = [0; 2];
+        for used in uses {
+            usages[usize::from(used.writes())] |= used.usage;
+        }
+        let fits = |side: &Side| side.admits(classes) && side.may_concern(usages);
+        let mut known = self.rows.borrow_mut();
+        *known.entry((classes, usages)).or_insert_with(|| Rows {
+            first_in: set_of(&self.rules, |rule| fits(&rule.first)),
+            second_in: set_of(&self.rules, |rule| fits(&rule.second)),
+            queues: set_of(&self.queues, |queue| queue.members & classes != 0),
+        })
     }
 
     /// Whether an instruction with `later` ones behind it has finished, even with no wait.

@@ -237,6 +237,12 @@ impl Plan {
         self.place(step).map(|place| &self.entries[place].2[..])
     }
 
+    /// For each step from `start` on, whether it has ever had padding.
+    #[inline]
+    pub fn marks_from(&self, start: Step) -> impl Iterator<Item = bool> {
+        self.slots[start as usize..].iter().map(|&slot| slot != 0)
+    }
+
     pub fn get(&self, step: Step) -> Padding {
         self.place(step)
             .map_or(Padding::NONE, |place| self.entries[place].1)

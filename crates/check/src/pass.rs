@@ -27,6 +27,7 @@ pub fn pad(
     branches: &[(usize, usize)],
 ) -> Vec<(usize, Instruction)> {
     let mut program = Program::new(target);
+    program.reserve(code.len());
     code.iter()
         .for_each(|instruction| program.push(Some(instruction)));
     program.push(None);

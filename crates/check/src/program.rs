@@ -60,6 +60,13 @@ impl Program {
         }
     }
 
+    /// Makes room for this many steps, of which about half will be distinct.
+    pub fn reserve(&mut self, steps: usize) {
+        self.steps.reserve(steps + 1);
+        self.footprints.reserve(steps / 2);
+        self.footprint_numbers.reserve(steps / 2);
+    }
+
     /// Appends an instruction, or something that is none.
     pub fn push(&mut self, instruction: Option<&Instruction>) {
         let number = instruction.map_or(0, |instruction| self.intern(instruction, 0));
@@ -169,6 +176,24 @@ impl Program {
     #[inline]
     pub fn at(&self, step: Step) -> &Footprint {
         &self.footprints[self.steps[step as usize] as usize]
+    }
+
+    #[inline]
+    pub fn steps_from(&self, start: Step) -> impl Iterator<Item = &Footprint> {
+        let numbers = self.steps[start as usize..].iter();
+        numbers.map(|&number| &self.footprints[number as usize])
+    }
+
+    /// The rules whose second instruction may come soon enough after `step`.
+    pub fn rules_in_reach(&self, step: Step) -> RuleSet {
+        let mut rules = !self.model.brief_rules;
+        for next in self.steps_from(step).take(model::BRIEF + 1) {
+            if next.flow != Flow::Next {
+                return self.possible_rules;
+            }
+            rules |= next.rows.second_in;
+        }
+        rules & self.possible_rules
     }
 
     pub fn all_steps(&self) -> std::ops::Range<Step> {

@@ -1,5 +1,7 @@
 //! Chooses the padding that cures clashes.
 
+use std::collections::BTreeSet;
+
 use smallvec::SmallVec;
 
 use crate::padding::Padding;
@@ -35,20 +37,33 @@ pub(crate) fn repair(
             || remaining(walker, clash).is_none()
     });
 
-    // Where control goes backwards, later padding can make earlier padding needless.
-    if cured
+    weaken_in_loops(walker, &cured, sites);
+    incurable
+}
+
+/// Where control goes backwards, later padding can make earlier padding needless.
+fn weaken_in_loops(walker: &mut Walker<'_>, cured: &[Clash], sites: impl Fn(Step) -> Sites) {
+    let goes_back = |clash: &&Clash| clash.path.iter().any(|(from, to)| to <= from);
+    let doubtful = cured
         .iter()
-        .any(|clash| clash.path.iter().any(|(from, to)| to <= from))
-    {
-        let mut reliance = Reliance::default();
-        cured
-            .iter()
-            .for_each(|clash| reliance.add(walker, clash.watch));
-        for (site, _) in walker.plan.paddings() {
-            reliance.weaken(walker, site);
+        .filter(goes_back)
+        .flat_map(|clash| sites(clash.step));
+    let doubtful: BTreeSet<Step> = doubtful
+        .filter(|&site| walker.plan.get(site) != Padding::NONE)
+        .collect();
+    if doubtful.is_empty() {
+        return;
+    }
+    let mut reliance = Reliance::default();
+    for clash in cured {
+        let between = clash.watch.origin..=clash.step;
+        if !clash.is_straight || doubtful.range(between).next().is_some() {
+            reliance.add(walker, clash.watch);
         }
     }
-    incurable
+    for site in doubtful {
+        reliance.weaken(walker, site);
+    }
 }
 
 /// What `clash` still needs, with the present plan.

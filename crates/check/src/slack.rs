@@ -14,7 +14,8 @@ use crate::watch::Watch;
 #[derive(Default)]
 pub(crate) struct Reliance {
     watches: Vec<Watch>,
-    by_site: HashMap<Step, Vec<usize>>,
+    /// Each watch with whether this is the last site that it passes.
+    by_site: HashMap<Step, Vec<(bool, usize)>>,
     /// Passed by a watch that clashes even so. Nothing can be concluded about these.
     pinned: HashSet<Step>,
 }
@@ -31,7 +32,8 @@ impl Reliance {
 
     fn note(&mut self, sites: &[Step], watch: usize) {
         for &site in sites {
-            self.by_site.entry(site).or_default().push(watch);
+            let is_last = sites.last() == Some(&site);
+            self.by_site.entry(site).or_default().push((is_last, watch));
         }
     }
 
@@ -47,11 +49,11 @@ impl Reliance {
         let original = walker.plan.get(site);
         let mut is_enough = |padding: Padding| {
             walker.plan.set(site, padding, model);
-            // The latest are the likeliest to clash.
+            // The latest of those that end here are the likeliest to clash.
             watches
                 .iter()
                 .rev()
-                .all(|&watch| walker.clashes(&self.watches[watch]).is_empty())
+                .all(|&(_, watch)| walker.clashes(&self.watches[watch]).is_empty())
         };
         let mut best = Padding::NONE;
         if !is_enough(best) {
@@ -78,7 +80,7 @@ impl Reliance {
         }
         walker.plan.set(site, best, model);
         if best != original {
-            for watch in watches {
+            for (_, watch) in watches {
                 walker.clashes(&self.watches[watch]);
                 self.note(&walker.passed, watch);
             }

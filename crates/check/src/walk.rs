@@ -32,6 +32,8 @@ pub(crate) struct Clash {
     pub progress: Progress,
     /// The transfers that are taken on such a path, each with where it goes.
     pub path: Vec<(Step, Step)>,
+    /// Whether no transfer lies between the two, so that the watch has no other path.
+    pub is_straight: bool,
 }
 
 impl Clash {
@@ -94,7 +96,11 @@ impl<'a> Walker<'a> {
         let program = self.program;
         for step in program.reached_steps() {
             let interest = Interest {
-                rules: program.possible_rules,
+                rules: match self.stance {
+                    // The nops between two instructions may be taken out.
+                    Stance::Wary => program.possible_rules,
+                    _ => program.rules_in_reach(step),
+                },
                 history: program.history(step),
                 ordering: self.stance == Stance::Wary,
             };
@@ -157,8 +163,13 @@ impl<'a> Walker<'a> {
         clashes: &mut Vec<Clash>,
     ) -> Option<()> {
         let (program, model) = (self.program, &self.program.model);
-        for step in leg.start.. {
-            let footprint = program.at(step);
+        let mut next = leg.start;
+        loop {
+            if leg.facts.is_none() {
+                next = self.next_of_interest(watch, next);
+            }
+            let (step, footprint) = (next, program.at(next));
+            next += 1;
             if let Some(delays) = self.plan.delays(step) {
                 self.passed.push(step);
                 for delay in delays {
@@ -182,6 +193,7 @@ impl<'a> Walker<'a> {
                         used,
                         progress: leg.progress,
                         path,
+                        is_straight: number.is_none(),
                     },
                 );
                 return None;
@@ -195,10 +207,22 @@ impl<'a> Walker<'a> {
             }
             if footprint.flow != Flow::Next {
                 self.transfer(leg, number, step);
-                break;
+                return None;
             }
         }
-        None
+    }
+
+    /// The first step from `start` on that has padding or may matter to `watch`. The last step of
+    /// a program matters to all.
+    #[inline]
+    fn next_of_interest(&self, watch: &Watch, start: Step) -> Step {
+        let steps = self
+            .program
+            .steps_from(start)
+            .zip(self.plan.marks_from(start));
+        let ignored =
+            steps.take_while(|&(footprint, has_padding)| !has_padding && watch.ignores(footprint));
+        start + ignored.count() as Step
     }
 
     /// For a wary walker, a clash with whatever lies where control leaves the code that is known.

@@ -5,7 +5,7 @@
 
 mod rule;
 
-pub(crate) use rule::{Cure, Dependency, Link, Rule, Twist};
+pub(crate) use rule::{Cure, Dependency, Link, Rule, Side, Twist};
 use rule::{any, hazard};
 
 use super::class::*;
@@ -101,7 +101,7 @@ static REPLAY_RULES: &[Rule] = &[
 const NEARBY: Twist = Twist::FewerThan(5, ANY);
 const FAR_APART: &str = "compilers let this pass when the two are so far apart";
 
-const fn replay(run: Classes, first: rule::Side, second: rule::Side) -> Rule {
+const fn replay(run: Classes, first: Side, second: Side) -> Rule {
     hazard(REPLAY, REPLAYS | MAY_REPLAY, first, second).in_run_of(run)
 }
 
@@ -170,8 +170,8 @@ static MFMA_RULES: &[Rule] = &[
     hazard("hazard-mfma", CDNA3_ON, any(XDL).reads(VECTOR).only(ADDEND), OVERWRITER).by_passes([1, 3, 7, 15]),
 ];
 
-const RESULT_READER: rule::Side = any(VALU | VECTOR_MEMORY).reads(VECTOR).but_addend_of(MFMA);
-const OVERWRITER: rule::Side = any(VALU | VECTOR_MEMORY).but(MFMA).writes(VECTOR);
+const RESULT_READER: Side = any(VALU | VECTOR_MEMORY).reads(VECTOR).but_addend_of(MFMA);
+const OVERWRITER: Side = any(VALU | VECTOR_MEMORY).but(MFMA).writes(VECTOR);
 
 #[rustfmt::skip]
 static WMMA_RULES: &[Rule] = &[
@@ -190,7 +190,7 @@ static WMMA_RULES: &[Rule] = &[
 ];
 
 /// A transcendental does not run beside a WMMA, and so waits for it.
-const PLAIN_VALU: rule::Side = any(VALU).but(WMMA | TRANSCENDENTAL | DUAL);
+const PLAIN_VALU: Side = any(VALU).but(WMMA | TRANSCENDENTAL | DUAL);
 
 /// Faults that compilers work round. Tensile's kernels do not, so none is an error.
 #[rustfmt::skip]

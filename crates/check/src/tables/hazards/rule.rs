@@ -63,6 +63,11 @@ impl Side {
         classes & self.classes != 0 && classes & self.excluded == 0
     }
 
+    /// Whether operands with these unions of usages can matter.
+    pub(crate) fn may_concern(&self, usages: [Usage; 2]) -> bool {
+        self.usage == 0 || usages.iter().any(|&all| usage::matches(all, self.usage))
+    }
+
     /// Whether an operand that such an instruction uses in this way matters.
     #[inline]
     pub(crate) fn concerns(&self, classes: Classes, used: Usage) -> bool {
@@ -246,6 +251,12 @@ impl Rule {
         self.certainty = Certainty::Cautious;
         self.doubt = "compilers keep them apart, but it is not certain that the hardware needs it";
         self
+    }
+
+    /// Whether any `count` instructions between the two are enough.
+    pub(crate) fn is_over_after(&self, count: usize) -> bool {
+        let counts_all = self.spacers.classes == ANY && self.spacers.excluded == NONE;
+        counts_all && self.distances.iter().all(|&it| usize::from(it) <= count)
     }
 
     /// The distance after a first instruction of this many passes.
