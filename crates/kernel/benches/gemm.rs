@@ -16,11 +16,12 @@ use wavesmith_obj::elf::File;
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 const RUNS: u32 = 15;
+/// Each has more than 5,000 instructions. gfx1030 and gfx1201 multiply by FMA here.
 const CASES: [(&str, Type, [u32; 3]); 6] = [
-    ("gfx90a", Type::F32, [256, 256, 16]),
+    ("gfx908", Type::Bf16, [256, 256, 32]),
     ("gfx942", Type::F16, [256, 256, 32]),
     ("gfx950", Type::Bf16, [256, 256, 32]),
-    ("gfx1030", Type::F16, [128, 128, 32]),
+    ("gfx1030", Type::F16, [128, 128, 48]),
     ("gfx1201", Type::F32, [128, 128, 48]),
     ("gfx1250", Type::Bf16, [256, 256, 64]),
 ];

@@ -8,6 +8,7 @@ use wavesmith_isa::Capability;
 
 use crate::emit::Step;
 use crate::error::{Result, bail};
+use crate::machine::BANK_SIZE;
 use crate::registers::{Allocation, Owner, View};
 use crate::{Builder, Class, Request, Type, Usage, Var};
 
@@ -26,6 +27,19 @@ impl Builder {
             false => Step::Claim(view.allocation.clone()),
         })?;
         Ok(Var::new(view, ty))
+    }
+
+    /// The array of `request` in chunks of `width` elements, or fewer in the last. Only each chunk
+    /// needs consecutive registers, so they fit into holes that the whole would not.
+    pub fn allocate_chunks(&mut self, request: Request, width: u32) -> Result<Vec<Var>> {
+        if width == 0 || request.placement.exactly.is_some() {
+            bail!(Usage, "chunks need a width, and cannot be pinned");
+        }
+        let firsts = (0..request.count).step_by(width as usize);
+        let counts = firsts.map(|first| width.min(request.count - first));
+        counts
+            .map(|count| self.allocate(request.clone().count(count)))
+            .collect()
     }
 
     /// Whether [`allocate`](Self::allocate) would find room now.
@@ -90,8 +104,15 @@ impl Builder {
                     "a bool is one scalar or one mask, and a mask is one bool"
                 )
             }
-            _ => ty.bits().checked_mul(count).unwrap_or(0),
+            _ => ty.bits().saturating_mul(count),
         };
+        if bits > 32 * BANK_SIZE {
+            bail!(
+                Exhausted,
+                "no room for {}: {count} {ty} take more than {BANK_SIZE} registers in a row",
+                request.owner
+            );
+        }
         if bits == 0 {
             bail!(Usage, "there can be no array of {count} {ty}");
         }
@@ -101,6 +122,12 @@ impl Builder {
             bail!(Usage, "no number leaves {phase} when divided by {modulus}");
         }
         Ok(View::whole(self.new_allocation(request, bits)))
+    }
+
+    /// A variable whose allocation is [reserved](Self::reserve).
+    pub(crate) fn unplaced(&mut self, request: Request) -> Result<Var> {
+        let ty = request.ty;
+        Ok(Var::new(self.reserve(request)?, ty))
     }
 
     pub(crate) fn temporary(&mut self, class: Class, dwords: u32) -> View {

@@ -50,9 +50,9 @@ impl Builder {
         Builder::with_options(name, target, Options::default())
     }
 
-    /// Starts the kernel `name`.
+    /// Starts the kernel `name`, or `a` if that is empty.
     pub fn with_options(name: &str, target: Target, options: Options) -> Result<Builder> {
-        check_name("a kernel", name)?;
+        let name = kernel_name(name)?;
         // LLVM lets a target name a wave size that its GPU lacks.
         let target = target.with_wave_size(target.wave_size)?;
         let has = |operation: Operation| operation.mnemonic(target.gpu).is_some();
@@ -79,6 +79,48 @@ impl Builder {
             random: fastrand::Rng::with_seed(options.seed),
             options,
         })
+    }
+
+    /// Starts a kernel that is launched like the one described, as when that was read from a file:
+    /// it has the same name, wave size, grid, arguments, requirements and scratch sizes.
+    pub fn from_description(
+        stored: &Description,
+        target: Target,
+        options: Options,
+    ) -> Result<Builder> {
+        let wave_size = match stored.wave_size {
+            32 => WaveSize::Wave32,
+            64 => WaveSize::Wave64,
+            lanes => bail!(Usage, "no wave has {lanes} lanes"),
+        };
+        let mut builder =
+            Builder::with_options(&stored.name, target.with_wave_size(wave_size)?, options)?;
+        let dimensions = stored.dimensions.clamp(1, 3) as usize;
+        match &stored.workitems {
+            Some(counts) => {
+                builder.set_grid(&counts[..dimensions], &stored.workgroup_size[..dimensions])?
+            }
+            None => builder.set_workgroup_size(&stored.workgroup_size[..dimensions])?,
+        }
+        if let Some(size) = stored.cluster_size {
+            builder.set_cluster_size(size)?;
+        }
+        for argument in &stored.arguments {
+            builder.add_argument_at(argument.offset, argument.clone())?;
+        }
+        let own = &mut builder.description;
+        own.dynamic_lds.clone_from(&stored.dynamic_lds);
+        own.requirements.clone_from(&stored.requirements);
+        own.scratch.clone_from(&stored.scratch);
+        own.command.clone_from(&stored.command);
+        own.graph.clone_from(&stored.graph);
+        Ok(builder)
+    }
+
+    /// Renames the kernel, and with it its labels.
+    pub fn set_name(&mut self, name: &str) -> Result {
+        self.description.name = kernel_name(name)?.to_owned();
+        Ok(())
     }
 
     /// What the kernel is built for.
@@ -140,4 +182,9 @@ impl Builder {
             WaveSize::Wave64 => wave64,
         }
     }
+}
+
+fn kernel_name(given: &str) -> Result<&str> {
+    let name = if given.is_empty() { "a" } else { given };
+    check_name("a kernel", name).map(|()| name)
 }

@@ -313,7 +313,7 @@ impl Builder {
             Crash::NullStore => {
                 let null = Array::global(Expr::integer(Type::Pointer, 0), Type::U32);
                 self.store(&null.at(0), 0)?;
-                self.wait_for(Accesses::All)
+                self.wait_for_memory()
             }
         }
     }

@@ -62,4 +62,6 @@ pub use schedule::{Lock, Observer, Policy, Prediction, Scheduler, Stream, Weight
 pub use tags::{Stride, Tags};
 pub use types::Type;
 pub use value::Value;
-pub use wavesmith_isa::{Modifier, Operation, Special, Target};
+pub use wavesmith_isa::{
+    Instruction, Modifier, Operation, RegisterFile, Registers, Special, Target,
+};

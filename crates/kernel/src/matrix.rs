@@ -6,7 +6,7 @@ use wavesmith_isa::{Capability, Generation, Modifier, Target};
 use crate::error::{Result, bail};
 use crate::{Builder, Class, Expr, Request, Type, Var, operands};
 
-/// For each type, the instructions with their depths. A GPU's first is its best.
+/// For each type, the instructions for it alone, with their depths. A GPU's first is its best.
 #[rustfmt::skip]
 const INSTRUCTIONS: &[(Type, Operation, u32)] = &[
     (Type::F32,  VMfmaF3216x16x4f32,     4),
@@ -28,14 +28,42 @@ const INSTRUCTIONS: &[(Type, Operation, u32)] = &[
     (Type::Bf8,  VWmmaF3216x16x16Bf8Bf8, 16),
 ];
 
-/// The instructions with scales, and their modifiers for the formats of A and B.
-#[rustfmt::skip]
-const SCALED: [(Operation, [Modifier; 2]); 2] = [
-    (VMfmaScaleF3216x16x128F8f6f4, [Modifier::Cbsz, Modifier::Blgp]),
-    (VWmmaScaleF3216x16x128F8f6f4, [Modifier::MatrixAFmt, Modifier::MatrixBFmt]),
+/// An instruction for all the narrow floats.
+struct Mixed {
+    plain: Operation,
+    scaled: Operation,
+    /// They choose the formats of A and B.
+    modifiers: [Modifier; 2],
+}
+
+const MIXED: [Mixed; 2] = [
+    Mixed {
+        plain: VMfmaF3216x16x128F8f6f4,
+        scaled: VMfmaScaleF3216x16x128F8f6f4,
+        modifiers: [Modifier::Cbsz, Modifier::Blgp],
+    },
+    Mixed {
+        plain: VWmmaF3216x16x128F8f6f4,
+        scaled: VWmmaScaleF3216x16x128F8f6f4,
+        modifiers: [Modifier::MatrixAFmt, Modifier::MatrixBFmt],
+    },
 ];
+const MIXED_DEPTH: u32 = 128;
 /// In the order of those modifiers' values.
-const SCALED_FORMATS: [Type; 5] = [Type::Fp8, Type::Bf8, Type::Fp6, Type::Bf6, Type::Fp4];
+const MIXED_FORMATS: [Type; 5] = [Type::Fp8, Type::Bf8, Type::Fp6, Type::Bf6, Type::Fp4];
+
+impl Mixed {
+    fn formats(&self, a: &Var, b: &Var) -> Result<[(Modifier, i64); 2]> {
+        let format = |matrix: &Var| MIXED_FORMATS.iter().position(|&ty| ty == matrix.ty);
+        let Some((of_a, of_b)) = format(a).zip(format(b)) else {
+            bail!(Usage, "{a:?} and {b:?} must hold 8-, 6- or 4-bit floats");
+        };
+        Ok([
+            (self.modifiers[0], of_a as i64),
+            (self.modifiers[1], of_b as i64),
+        ])
+    }
+}
 
 /// A GPU's instruction for `D += A B`, where D has 16 by 16 `f32`s.
 ///
@@ -54,14 +82,24 @@ impl MatrixUnit {
 
     /// The best instruction of `target` for A and B of this type, if it has one.
     pub fn find(target: Target, element: Type) -> Option<MatrixUnit> {
-        let mut rows = INSTRUCTIONS.iter().filter(|row| row.0 == element);
-        let &(_, operation, depth) = rows.find(|row| row.1.mnemonic(target.gpu).is_some())?;
-        Some(MatrixUnit {
-            operation,
-            element,
-            depth,
-            target,
-        })
+        MatrixUnit::all(target, element).next()
+    }
+
+    /// All its instructions for this type, the deepest first.
+    pub fn all(target: Target, element: Type) -> impl Iterator<Item = MatrixUnit> {
+        let mixed = MIXED
+            .iter()
+            .filter(move |_| MIXED_FORMATS.contains(&element));
+        let own = INSTRUCTIONS.iter().filter(move |row| row.0 == element);
+        (mixed.map(|row| (row.plain, MIXED_DEPTH)))
+            .chain(own.map(|&(_, operation, depth)| (operation, depth)))
+            .filter(move |(operation, _)| operation.mnemonic(target.gpu).is_some())
+            .map(move |(operation, depth)| MatrixUnit {
+                operation,
+                element,
+                depth,
+                target,
+            })
     }
 
     /// The columns of A, which are the rows of B.
@@ -142,31 +180,24 @@ impl Builder {
                 "a lane holds {count} {element} of each matrix, which {wrong:?} is not"
             );
         }
-        self.op(unit.operation, &operands![d, a, b, d])
+        let operands = operands![d, a, b, d];
+        match MIXED.iter().find(|row| row.plain == unit.operation) {
+            Some(mixed) => self.op_with(unit.operation, &operands, &mixed.formats(a, b)?),
+            None => self.op(unit.operation, &operands),
+        }
     }
 
     /// `d += a b` with a depth of 128, for 8-, 6- and 4-bit floats of which each 32 share an
     /// `e8m0` scale. The registers are laid out as the GPU's manual says.
     pub fn multiply_scaled(&mut self, d: &Var, [a, b]: [&Var; 2], scales: [&Var; 2]) -> Result {
-        let Some((operation, modifiers)) = SCALED.into_iter().find(|row| self.has(row.0)) else {
+        let Some(mixed) = MIXED.iter().find(|row| self.has(row.scaled)) else {
             bail!(
                 Unsupported,
                 "{} has no scaled matrix multiplication",
                 self.target.gpu
             );
         };
-        let format = |matrix: &Var| SCALED_FORMATS.iter().position(|&ty| ty == matrix.ty);
-        let Some((a_format, b_format)) = format(a).zip(format(b)) else {
-            bail!(Usage, "{a:?} and {b:?} must hold 8-, 6- or 4-bit floats");
-        };
-        let formats = [
-            (modifiers[0], a_format as i64),
-            (modifiers[1], b_format as i64),
-        ];
-        self.op_with(
-            operation,
-            &operands![d, a, b, d, scales[0], scales[1]],
-            &formats,
-        )
+        let operands = operands![d, a, b, d, scales[0], scales[1]];
+        self.op_with(mixed.scaled, &operands, &mixed.formats(a, b)?)
     }
 }

@@ -6,6 +6,7 @@
 mod banks;
 mod label;
 mod operand;
+mod template;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,6 +20,7 @@ use wavesmith_isa::{
 pub(crate) use label::Labels;
 pub use label::{Condition, Label};
 pub use operand::Operand;
+pub(crate) use template::Template;
 
 use crate::code::Line;
 use crate::error::{Result, bail, error};
@@ -58,6 +60,15 @@ pub(crate) enum Step {
     Unlock,
 }
 
+impl Step {
+    pub fn operands(&self) -> &[Operand] {
+        match self {
+            Step::Instruction(queued) => &queued.operands,
+            _ => &[],
+        }
+    }
+}
+
 impl Builder {
     /// Any instruction, with its operands in the order of the text. The tables check it and choose
     /// its encoding.
@@ -93,6 +104,12 @@ impl Builder {
     /// A comment in the listing.
     pub fn comment(&mut self, text: &str) -> Result {
         self.remark(Comments::Own, || text.to_owned())
+    }
+
+    /// Waits until all of the wave's memory accesses are over. Registers never need this: their
+    /// waits are inserted where they are used.
+    pub fn wait_for_memory(&mut self) -> Result {
+        self.wait_for(Accesses::All)
     }
 
     /// EXEC, or its low half in wave32.
@@ -179,7 +196,7 @@ impl Builder {
 
     pub(crate) fn debug_wait(&mut self, is_wanted: bool) -> Result {
         if is_wanted {
-            self.wait_for(Accesses::All)
+            self.wait_for_memory()
         } else {
             Ok(())
         }

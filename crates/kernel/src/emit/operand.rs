@@ -63,6 +63,15 @@ impl Operand {
         }
     }
 
+    /// The same, with other registers if it names any.
+    #[inline]
+    pub(super) fn map_view(&self, map: impl FnOnce(&View) -> View) -> Operand {
+        let kind = self
+            .view()
+            .map_or_else(|| self.kind.clone(), |view| Kind::View(map(view)));
+        Operand { kind, ..*self }
+    }
+
     pub(crate) fn label(&self) -> Option<&Label> {
         match &self.kind {
             Kind::Label(label) => Some(label),

@@ -1,6 +1,6 @@
 //! The grid that a kernel runs on, and what else its launch depends on.
 
-use crate::error::{Result, bail, check_name};
+use crate::error::{Result, bail};
 use crate::expr::{Builtin, Stage};
 use crate::machine::MAX_WORKGROUP_SIZE;
 use crate::{Builder, Expr, Scratch, Type};
@@ -44,13 +44,6 @@ fn along(dimension: u32, builtin: fn(u8) -> Builtin) -> Expr {
 }
 
 impl Builder {
-    /// Renames the kernel, and with it its labels.
-    pub fn set_name(&mut self, name: &str) -> Result {
-        check_name("a kernel", name)?;
-        self.description.name = name.to_owned();
-        Ok(())
-    }
-
     /// Sets the grid: for each of one to three dimensions, how many work-items a launch needs at
     /// least, as a `u32`, and how many a workgroup has.
     pub fn set_grid(&mut self, workitems: &[Expr], workgroup_size: &[u32]) -> Result {

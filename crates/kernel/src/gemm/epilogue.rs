@@ -1,24 +1,28 @@
 //! Scaling the sums, adding C and storing D.
 
+use super::Problem;
 use super::plan::{BLOCK, Plan};
 use super::product::Product;
-use super::{Problem, outside_unless};
+use crate::emit::Template;
 use crate::error::Result;
-use crate::{Array, Builder, Expr, Type, Var};
+use crate::{Array, Builder, Expr, Request, Type, Var};
 
 struct Epilogue<'a> {
     plan: &'a Plan,
     problem: &'a Problem,
+    product: &'a Product,
     /// The tile's rows of C and D, from its corner on.
     c: Array,
     d: Array,
+    /// For each row of blocks, the bytes from the tile's corner to the lane's first element.
+    rows: Vec<Var>,
 }
 
 /// Sums that are neighbours in a row of D.
-struct Run {
+struct Run<'a> {
     sums: Var,
-    /// The bytes from the tile's corner to the lane's first column in that row.
-    row: Var,
+    /// One of [`Epilogue::rows`].
+    row: &'a Var,
     /// The columns from there to the run.
     column: u32,
 }
@@ -37,83 +41,97 @@ pub(super) fn store(
     let size = builder.compute(problem.left(0).min(plan.tile[0]) * &stride)?;
     // An empty buffer reads as zeros, and touches no memory.
     let size_of_c = problem.beta.equals(0.0).select(0, &size);
-    let epilogue = Epilogue {
-        plan,
-        problem,
-        c: builder.buffer(problem.c.base() + &corner, size_of_c, element)?,
-        d: builder.buffer(problem.d.base() + corner, size, element)?,
-    };
-    let [row, column] = [
-        builder.compute(&product.first[0])?,
-        builder.compute(&product.first[1])?,
-    ];
+    let c = builder.buffer(problem.c.base() + &corner, size_of_c, element)?;
+    let d = builder.buffer(problem.d.base() + corner, size, element)?;
+    let row = builder.compute(&product.first[0])?;
+    let column = builder.compute(&product.first[1])?;
     let mut rows = Vec::new();
     for block in 0..plan.blocks[0] {
         rows.push(builder.compute((&row + block * BLOCK) * &stride + &column * bytes)?);
     }
     let room = builder.compute((problem.left(1) - column).cast(Type::I32))?;
+    let epilogue = Epilogue {
+        plan,
+        problem,
+        product,
+        c,
+        d,
+        rows,
+    };
     builder.if_else(
         problem.left(1).ge(plan.tile[1]),
-        |builder| epilogue.store_whole(builder, product, &rows),
-        |builder| epilogue.store_edge(builder, product, &rows, &room),
+        |builder| epilogue.store_whole(builder),
+        |builder| epilogue.store_edge(builder, &room),
     )
 }
 
 impl Epilogue<'_> {
-    fn store_whole(&self, builder: &mut Builder, product: &Product, rows: &[Var]) -> Result {
-        for (sums, row) in product.sums.iter().zip(rows) {
+    fn store_whole(&self, builder: &mut Builder) -> Result {
+        let scaling = self.scaling(builder, self.plan.run)?;
+        for (sums, row) in self.product.sums.iter().zip(&self.rows) {
             let runs = sums.iter().zip(0..).map(|(sums, block)| Run {
                 sums: sums.clone(),
-                row: row.clone(),
+                row,
                 column: block * BLOCK,
             });
-            self.store_runs(builder, runs.collect())?;
+            self.store_runs(builder, &scaling, runs.collect())?;
         }
         Ok(())
     }
 
     /// Stores single elements, in those of a lane's columns that D has `room` for.
-    fn store_edge(
-        &self,
-        builder: &mut Builder,
-        product: &Product,
-        rows: &[Var],
-        room: &Var,
-    ) -> Result {
+    fn store_edge(&self, builder: &mut Builder, room: &Var) -> Result {
+        let scaling = self.scaling(builder, 1)?;
         for block in 0..self.plan.blocks[1] {
             for index in 0..self.plan.run {
-                let column = block * BLOCK + index;
-                let is_inside = builder.compute(room.gt(column))?;
-                let mut runs = Vec::new();
-                for (sums, row) in product.sums.iter().zip(rows) {
+                let (column, mut runs) = (block * BLOCK + index, Vec::new());
+                for (sums, row) in self.product.sums.iter().zip(&self.rows) {
                     let sums = sums[block as usize].element(index)?;
-                    let row = builder.compute(outside_unless(&is_inside, row))?;
                     runs.push(Run { sums, row, column });
                 }
-                self.store_runs(builder, runs)?;
+                builder.if_then(room.gt(column), |builder| {
+                    self.store_runs(builder, &scaling, runs)
+                })?;
             }
         }
         Ok(())
     }
 
-    /// All loads go first, so that they are under way together.
-    fn store_runs(&self, builder: &mut Builder, runs: Vec<Run>) -> Result {
+    /// From `count` sums and elements of C to those of D.
+    fn scaling(&self, builder: &mut Builder, count: u32) -> Result<Template<3>> {
         let (element, Problem { alpha, beta, .. }) = (self.plan.element, self.problem);
+        let (sums, elements) = (
+            self.plan.sums().count(count),
+            Request::vector(element).count(count),
+        );
+        Template::new(
+            builder,
+            [sums, elements.clone(), elements],
+            |builder, [sums, c, d]| {
+                let results = (0..count).map(|index| {
+                    let added = c.element(index)?.cast(Type::F32) * beta;
+                    Ok(sums.element(index)?.mul_add(alpha, added).cast(element))
+                });
+                builder.pack_into(d, &results.collect::<Result<Vec<Expr>>>()?)
+            },
+        )
+    }
+
+    /// All loads go first, so that they are under way together.
+    fn store_runs(&self, builder: &mut Builder, scaling: &Template<3>, runs: Vec<Run>) -> Result {
+        let element = self.plan.element;
         let at = |matrix: &Array, run: &Run| {
             matrix
-                .at_byte(&run.row)
+                .at_byte(run.row)
                 .offset((run.column * element.bytes()).into())
         };
-        let old = runs
+        let loads = runs
             .iter()
             .map(|run| builder.load_many(&at(&self.c, run), run.sums.count()));
-        for (old, run) in old.collect::<Result<Vec<Var>>>()?.into_iter().zip(runs) {
-            let results = (0..old.count()).map(|index| {
-                let added = old.element(index)?.cast(Type::F32) * beta;
-                Ok(run.sums.element(index)?.mul_add(alpha, added).cast(element))
-            });
-            let results = builder.pack(&results.collect::<Result<Vec<Expr>>>()?)?;
-            builder.store(&at(&self.d, &run), results)?;
+        for (c, run) in loads.collect::<Result<Vec<Var>>>()?.into_iter().zip(runs) {
+            let d = builder.unplaced(Request::vector(element).count(c.count()))?;
+            scaling.emit(builder, [&run.sums, &c, &d])?;
+            builder.store(&at(&self.d, &run), d)?;
         }
         Ok(())
     }

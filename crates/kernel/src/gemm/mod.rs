@@ -22,8 +22,6 @@ use crate::{Access, Array, Builder, Expr, Kernel, Options, Policy, Type};
 
 /// The most workgroups that a grid can have along y.
 const MAX_GROUPS_Y: u32 = 0xffff;
-/// An offset that no buffer reaches, and that is far from wrapping round.
-const OUTSIDE: u32 = 1 << 31;
 
 /// Describes a kernel for `D = alpha A B + beta C`, with sums in `f32`.
 ///
@@ -140,11 +138,6 @@ impl Problem {
     }
 }
 
-/// `offset` where a column is inside its matrix, and elsewhere one past the end of any buffer.
-fn outside_unless(is_inside: &Expr, offset: &Expr) -> Expr {
-    is_inside.select(offset, OUTSIDE)
-}
-
 /// The main loop.
 fn multiply(builder: &mut Builder, plan: &Plan, problem: &Problem) -> Result<Product> {
     let depth_left = builder.compute(&problem.sizes[2])?;
@@ -174,5 +167,7 @@ fn multiply(builder: &mut Builder, plan: &Plan, problem: &Problem) -> Result<Pro
         product.add_slices(builder, plan, &reader)?;
         builder.barrier()
     })?;
+    // The last trip fetches nothing. Saying so spares the epilogue a wait for each register.
+    builder.wait_for_memory()?;
     Ok(product)
 }

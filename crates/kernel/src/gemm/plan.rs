@@ -8,15 +8,15 @@ use wavesmith_isa::Target;
 use super::Gemm;
 use crate::error::{Result, bail};
 use crate::machine::MAX_WORKGROUP_SIZE;
-use crate::{MatrixUnit, Policy, Type};
+use crate::{MatrixUnit, Policy, Request, Type};
 
 pub(super) const BLOCK: u32 = MatrixUnit::SIZE;
 /// The widest access, in bytes.
 pub(super) const WIDEST: u32 = 16;
 const USUAL_THREADS: u32 = 256;
 const LARGEST_TILE: u32 = 1024;
-/// How far along K a lane reads at once when it multiplies by FMA.
-const FMA_DEPTH: u32 = 2;
+/// How many bytes along K a lane reads at once when it multiplies by FMA.
+const FMA_BYTES: u32 = 8;
 
 pub(super) struct Plan {
     pub element: Type,
@@ -47,7 +47,7 @@ impl Plan {
             );
         }
         let unit = MatrixUnit::find(target, element).filter(|_| gemm.matrix_instructions);
-        let depth = unit.map_or(FMA_DEPTH, MatrixUnit::depth);
+        let depth = unit.map_or(FMA_BYTES / element.bytes(), MatrixUnit::depth);
         for ((name, size), step) in ["M", "N", "K"].iter().zip(tile).zip([BLOCK, BLOCK, depth]) {
             if !(1..=LARGEST_TILE).contains(&size) || !size.is_multiple_of(step) {
                 bail!(
@@ -82,6 +82,14 @@ impl Plan {
             policy: gemm.policy,
             along_depth: [!gemm.transpose_a, gemm.transpose_b],
         })
+    }
+
+    /// The registers for a lane's sums in one block.
+    pub fn sums(&self) -> Request {
+        let own = Request::vector(Type::F32).count(self.run);
+        self.unit
+            .map_or(own, MatrixUnit::accumulators)
+            .named("sums")
     }
 
     /// For A (side 0) or B (side 1): which of M, N and K counts its rows in global memory, and

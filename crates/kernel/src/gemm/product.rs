@@ -4,8 +4,9 @@ use wavesmith_isa::Operation::{VFmaF32, VFmacF32};
 
 use super::plan::{BLOCK, Plan, WIDEST};
 use super::staging::Staging;
+use crate::emit::Template;
 use crate::error::Result;
-use crate::{Address, Builder, Class, Expr, MatrixUnit, Request, Type, Var, operands};
+use crate::{Address, Builder, Expr, MatrixUnit, Policy, Request, Stream, Type, Var, operands};
 
 /// A lane's share of the tile.
 pub(super) struct Product {
@@ -23,6 +24,8 @@ pub(super) struct Reader {
     fragments: [Vec<Address>; 2],
     /// Elements in a fragment.
     count: u32,
+    /// Makes `f32`s of a fragment, if FMA is to multiply narrower ones.
+    widening: Option<Template<2>>,
 }
 
 impl Reader {
@@ -36,17 +39,34 @@ impl Reader {
         }
         Ok(loaded)
     }
+
+    fn widened(&self, builder: &mut Builder, fragment: Var) -> Result<Var> {
+        let Some(widening) = &self.widening else {
+            return Ok(fragment);
+        };
+        let singles = builder.unplaced(Request::vector(Type::F32).count(self.count))?;
+        widening.emit(builder, [&fragment, &singles])?;
+        Ok(singles)
+    }
+}
+
+fn widening(builder: &mut Builder, element: Type, count: u32) -> Result<Template<2>> {
+    let variables = [element, Type::F32].map(|ty| Request::vector(ty).count(count));
+    Template::new(builder, variables, |builder, [fragment, singles]| {
+        (0..count).try_for_each(|index| {
+            builder.assign(
+                &singles.element(index)?,
+                fragment.element(index)?.cast(Type::F32),
+            )
+        })
+    })
 }
 
 impl Product {
     pub fn new(builder: &mut Builder, plan: &Plan) -> Result<Product> {
-        let request = match plan.unit {
-            Some(unit) => unit.accumulators(),
-            None => Request::vector(Type::F32).count(plan.run),
-        };
         let mut sums = Vec::new();
         for _ in 0..plan.blocks[0] {
-            let row = (0..plan.blocks[1]).map(|_| builder.define(request.clone(), 0.0));
+            let row = (0..plan.blocks[1]).map(|_| builder.define(plan.sums(), 0.0));
             sums.push(row.collect::<Result<_>>()?);
         }
         let (lane, wave) = (lane(builder), builder.workitem_id(0) / builder.wave_size());
@@ -86,26 +106,41 @@ impl Product {
                     .extend(rows.map(|row| first.clone().offset((row * plan.pitch).into())));
             }
         }
-        Ok(Reader { fragments, count })
+        let widens = plan.unit.is_none() && plan.element != Type::F32;
+        let widening = widens
+            .then(|| widening(builder, plan.element, count))
+            .transpose()?;
+        Ok(Reader {
+            fragments,
+            count,
+            widening,
+        })
     }
 
     /// Each round's arithmetic is merged with the loads for the next.
     pub fn add_slices(&self, builder: &mut Builder, plan: &Plan, reader: &Reader) -> Result {
         let mut inputs = reader.load(builder, 0)?;
         for round in 1..plan.tile[2] / plan.depth {
-            builder.begin_stream()?;
-            let next = reader.load(builder, round * plan.depth * plan.element.bytes())?;
-            let loads = builder.end_stream()?;
-            let arithmetic = builder.stream(|builder| self.add_round(builder, plan, inputs))?;
-            builder.schedule(plan.policy, [loads, arithmetic])?;
+            let skipped = round * plan.depth * plan.element.bytes();
+            let (next, loads) = deferred(builder, plan, |builder| reader.load(builder, skipped))?;
+            let ((), arithmetic) = deferred(builder, plan, |builder| {
+                self.add_round(builder, plan, reader, inputs)
+            })?;
+            builder.schedule(plan.policy, loads.into_iter().chain(arithmetic))?;
             inputs = next;
         }
-        self.add_round(builder, plan, inputs)
+        self.add_round(builder, plan, reader, inputs)
     }
 
-    fn add_round(&self, builder: &mut Builder, plan: &Plan, [a, b]: [Vec<Var>; 2]) -> Result {
+    fn add_round(
+        &self,
+        builder: &mut Builder,
+        plan: &Plan,
+        reader: &Reader,
+        [a, b]: [Vec<Var>; 2],
+    ) -> Result {
         let Some(unit) = plan.unit else {
-            return (0..plan.depth).try_for_each(|step| self.add_by_fma(builder, &a, &b, step));
+            return self.add_by_fma(builder, reader, a, b);
         };
         for (row, a) in self.sums.iter().zip(&a) {
             for (sums, b) in row.iter().zip(&b) {
@@ -116,28 +151,46 @@ impl Product {
         Ok(())
     }
 
-    fn add_by_fma(&self, builder: &mut Builder, a: &[Var], b: &[Var], step: u32) -> Result {
-        let single = |builder: &mut Builder, fragment: &Var| {
-            builder.in_class(fragment.element(step)?.cast(Type::F32), &[Class::Vector])
-        };
-        let a: Vec<Var> = a
-            .iter()
-            .map(|fragment| single(builder, fragment))
-            .collect::<Result<_>>()?;
-        let has_short_form = builder.has(VFmacF32);
-        for (b, column) in b.iter().zip(0..) {
-            let b = single(builder, b)?;
-            for (row, a) in self.sums.iter().zip(&a) {
-                let run = row[0].count();
-                let sum = row[(column / run) as usize].view.dword(column % run);
-                match has_short_form {
-                    true => builder.op(VFmacF32, &operands![sum, a, &b])?,
-                    false => builder.op(VFmaF32, &operands![&sum, a, &b, &sum])?,
+    fn add_by_fma(
+        &self,
+        builder: &mut Builder,
+        reader: &Reader,
+        a: Vec<Var>,
+        b: Vec<Var>,
+    ) -> Result {
+        let a = a
+            .into_iter()
+            .map(|fragment| reader.widened(builder, fragment));
+        let a: Vec<Var> = a.collect::<Result<_>>()?;
+        let (has_short_form, run) = (builder.has(VFmacF32), self.sums[0][0].count());
+        for (b, column) in b.into_iter().zip(0..) {
+            let b = reader.widened(builder, b)?;
+            for step in 0..reader.count {
+                for (row, a) in self.sums.iter().zip(&a) {
+                    let sum = row[(column / run) as usize].view.dword(column % run);
+                    let (a, b) = (a.view.dword(step), b.view.dword(step));
+                    match has_short_form {
+                        true => builder.op(VFmacF32, &operands![sum, a, b])?,
+                        false => builder.op(VFmaF32, &operands![&sum, a, b, &sum])?,
+                    }
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Records `body` as a stream, unless the policy would leave its code where it is.
+fn deferred<T>(
+    builder: &mut Builder,
+    plan: &Plan,
+    body: impl FnOnce(&mut Builder) -> Result<T>,
+) -> Result<(T, Option<Stream>)> {
+    if plan.policy == Policy::Sequential {
+        return Ok((body(builder)?, None));
+    }
+    builder.begin_stream()?;
+    Ok((body(builder)?, Some(builder.end_stream()?)))
 }
 
 fn lane(builder: &Builder) -> Expr {

@@ -1,9 +1,13 @@
 //! Bringing one slice of A or B after another from global memory, through registers, to the LDS.
 
+use super::Problem;
 use super::plan::{Plan, WIDEST};
-use super::{Problem, outside_unless};
+use crate::emit::Template;
 use crate::error::Result;
 use crate::{Array, Builder, Expr, Request, Type, Var};
+
+/// An offset that no buffer reaches, and that is far from wrapping round.
+const OUTSIDE: u32 = 1 << 31;
 
 /// Consecutive elements in a row of global memory, which one lane moves.
 struct Chunk {
@@ -122,23 +126,32 @@ impl Staging {
         builder.assign(&self.corner, &self.corner + &self.advance)
     }
 
+    /// Loads single elements. Those past the last column come from outside the buffer.
     fn fetch_edge(&self, builder: &mut Builder, rows: &Array) -> Result {
-        let bytes = rows.element_type().bytes();
+        let (element, width) = (rows.element_type(), self.chunks[0].data.count());
+        let outside = builder.vector(OUTSIDE)?;
         for chunks in self.chunks.chunk_by(|one, next| one.column == next.column) {
             let room = builder.compute((&self.left[1] - &chunks[0].column).cast(Type::I32))?;
-            let inside = (0..chunks[0].data.count()).map(|index| builder.compute(room.gt(index)));
+            let inside = (0..width).map(|index| builder.compute(room.gt(index)));
             let inside: Vec<Var> = inside.collect::<Result<_>>()?;
-            for Chunk { offset, data, .. } in chunks {
+            let variables = [
+                Request::vector(Type::U32),
+                Request::vector(element).count(width),
+            ];
+            let gathering = Template::new(builder, variables, |builder, [offset, data]| {
                 let mut values = Vec::new();
                 for (is_inside, index) in inside.iter().zip(0..) {
-                    let offset = outside_unless(is_inside, offset);
+                    let first = rows.at_byte(is_inside.select(offset, &outside));
                     values.push(
                         builder
-                            .load(&rows.at_byte(offset).offset((index * bytes).into()))?
+                            .load(&first.offset((index * element.bytes()).into()))?
                             .into(),
                     );
                 }
-                builder.pack_into(data, &values)?;
+                builder.pack_into(data, &values)
+            })?;
+            for chunk in chunks {
+                gathering.emit(builder, [&chunk.offset, &chunk.data])?;
             }
         }
         Ok(())

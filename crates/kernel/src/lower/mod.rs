@@ -53,8 +53,7 @@ impl Builder {
     /// The registers of `request`, with `value` in each element.
     pub fn define(&mut self, request: Request, value: impl Into<Expr>) -> Result<Var> {
         self.start()?;
-        let ty = request.ty;
-        let var = Var::new(self.reserve(request)?, ty);
+        let var = self.unplaced(request)?;
         self.fill_unchecked(&var, &value.into(), true)?;
         Ok(var)
     }

@@ -2,6 +2,7 @@
 
 mod address;
 mod arrays;
+mod conflicts;
 mod instructions;
 mod locate;
 
@@ -57,10 +58,7 @@ impl Builder {
         } else {
             Class::Vector
         };
-        let data = Var::new(
-            self.reserve(Request::new(class, *element).count(count))?,
-            *element,
-        );
+        let data = self.unplaced(Request::new(class, *element).count(count))?;
         self.load_into(&data, address)?;
         Ok(data)
     }

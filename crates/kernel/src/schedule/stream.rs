@@ -14,7 +14,7 @@ use crate::error::{Result, bail};
 /// can be used only after it has been scheduled.
 #[must_use = "a stream does nothing until it is scheduled"]
 pub struct Stream {
-    pub(super) steps: VecDeque<Step>,
+    pub(crate) steps: VecDeque<Step>,
 }
 
 /// Why no other stream may come between some instructions.
