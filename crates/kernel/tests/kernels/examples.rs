@@ -11,7 +11,7 @@ mod vector_add;
 
 use wavesmith_kernel::{Kernel, Policy, Result, Target};
 
-use crate::judge::{Gpu, address, targets};
+use crate::judge::{Gpu, address, checked, targets};
 
 fn variants(build: fn(Target, Policy) -> Result<Kernel>) -> impl Iterator<Item = (Gpu, Kernel)> {
     let for_target =
@@ -107,5 +107,19 @@ fn softmax() {
                 }
             }
         }
+    }
+}
+
+#[test]
+fn every_gpu_from_gfx908_on_passes_the_checker() {
+    let gpus = wavesmith_isa::Gpu::all().skip_while(|gpu| gpu.name() != "gfx908");
+    let builds = [
+        vector_add::build,
+        reduction::build,
+        transpose::build,
+        softmax::build,
+    ];
+    for (gpu, build) in gpus.zip(builds.into_iter().cycle()) {
+        checked(&build(Target::new(gpu), Policy::RoundRobin).unwrap());
     }
 }

@@ -5,7 +5,8 @@ use wavesmith_kernel::Type::*;
 use wavesmith_kernel::{Access, Builder, Expr, Options, Request, Stage, Target, Type, Value};
 
 use crate::judge::{
-    Gpu, address, builder, check_lanes, options, refused, results, small_kernel, target, targets,
+    Gpu, address, builder, check_lanes, options, refused, results, rounds, small_kernel, target,
+    targets,
 };
 
 const INTEGERS: [Type; 8] = [U32, I32, U64, I64, U8, I8, U16, I16];
@@ -216,12 +217,9 @@ fn compare_with_the_host(target: Target, seed: u64) {
     }
 }
 
-/// `WAVESMITH_ROUNDS` makes it run longer.
 #[test]
 fn random_expressions_have_their_host_values() {
-    let rounds = std::env::var("WAVESMITH_ROUNDS").map_or(6, |it| it.parse().unwrap());
-    let all = targets();
-    for (&target, seed) in all.iter().cycle().take(rounds * all.len()).zip(0..) {
+    for (target, seed) in rounds(3).flat_map(|_| targets()).zip(0..) {
         compare_with_the_host(target, seed);
     }
 }

@@ -1,5 +1,8 @@
 //! What every kernel of these tests goes through.
 
+use std::ffi::OsStr;
+use std::process::Command;
+
 use bytemuck::Pod;
 use wavesmith_emu::{Argument, Buffer, Device, Launch};
 use wavesmith_isa::WaveSize;
@@ -16,6 +19,11 @@ pub fn targets() -> Vec<Target> {
         ["gfx1030", "gfx1100", "gfx1201"].map(|it| target(it).with_wave_size(WaveSize::Wave64));
     all.extend(wide.map(|it| it.unwrap()));
     all
+}
+
+/// The rounds of a property test. `WAVESMITH_ROUNDS` makes it run longer.
+pub fn rounds(usual: u32) -> std::ops::Range<u32> {
+    0..std::env::var("WAVESMITH_ROUNDS").map_or(usual, |it| it.parse().unwrap())
 }
 
 pub fn target(name: &str) -> Target {
@@ -80,7 +88,19 @@ pub fn mnemonics(kernel: &Kernel) -> Vec<&'static str> {
     kernel.instructions().map(|it| it.mnemonic()).collect()
 }
 
+fn assemble_with(clang: &OsStr, kernel: &Kernel) -> Vec<u8> {
+    let (folder, target) = (tempfile::tempdir().unwrap(), kernel.target());
+    std::fs::write(folder.path().join("k.s"), kernel.listing()).unwrap();
+    let mut command = Command::new(clang);
+    command.current_dir(&folder).arg(format!("-mcpu={target}"));
+    command.args(["--target=amdgcn-amd-amdhsa", "-c", "k.s"]);
+    command.args((target.wave_size == WaveSize::Wave64).then_some("-mwavefrontsize64"));
+    assert!(command.status().unwrap().success(), "{}", kernel.listing());
+    std::fs::read(folder.path().join("k.o")).unwrap()
+}
+
 /// The code object, if the checker finds nothing in it and the listing gives the same object.
+/// If `$CLANG` names a clang, that must make the same object too.
 pub fn checked(kernel: &Kernel) -> Vec<u8> {
     let (listing, code_object) = (kernel.listing(), kernel.code_object().unwrap());
     let options = wavesmith_asm::Options::new(kernel.target());
@@ -90,6 +110,12 @@ pub fn checked(kernel: &Kernel) -> Vec<u8> {
         assembly.object == kernel.object(),
         "another object comes from\n{listing}"
     );
+    if let Some(clang) = std::env::var_os("CLANG") {
+        assert!(
+            assemble_with(&clang, kernel) == assembly.object,
+            "clang makes another object of\n{listing}"
+        );
+    }
     let file = File::parse(&code_object).unwrap();
     let report = wavesmith_check::check("test.co", &file, None, &Default::default()).unwrap();
     assert!(

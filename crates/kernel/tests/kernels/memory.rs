@@ -305,3 +305,21 @@ fn accesses_are_as_wide_as_alignment_allows() {
         ["ds_read_b128", "ds_read_b96", "ds_read_b32", "ds_read_b32"]
     );
 }
+
+#[test]
+fn padding_a_row_removes_bank_conflicts() {
+    let (mut b, out) = small_kernel(target("gfx942"), Options::default());
+    let (lds, lane) = (b.lds(Type::F32, 64 * 33).unwrap(), b.workitem_id(0));
+    let turns = |pitch: u32, bytes| b.bank_conflicts(&lds.at(&lane * pitch), bytes, 32).unwrap();
+    assert_eq!(
+        [0, 1, 2, 32, 33].map(|pitch| turns(pitch, 4)),
+        [1, 1, 2, 32, 1]
+    );
+    assert_eq!([4, 16, 20].map(|pitch| turns(pitch, 16)), [1, 4, 1]);
+    refused(b.bank_conflicts(&out.at(0), 4, 32), "to the LDS");
+    let unknown = b.load(&out.at(0)).unwrap();
+    refused(
+        b.bank_conflicts(&lds.at(unknown), 4, 32),
+        "only the kernel knows",
+    );
+}

@@ -197,3 +197,17 @@ fn a_chart_shows_the_registers_in_use() {
         "{chart}"
     );
 }
+
+#[test]
+fn chunks_fit_where_the_whole_would_not() {
+    let mut b = Builder::with_options("k", target("gfx1030"), options(|it| it.vgprs = 8)).unwrap();
+    let _fences = [2, 5].map(|first| b.allocate(vgprs(1).at(first)).unwrap());
+    refused(b.allocate(vgprs(5)), "no room");
+    refused(
+        b.define(Request::vector(Type::U8).count(u32::MAX), 0),
+        "no room",
+    );
+    let chunks = b.allocate_chunks(vgprs(5), 2).unwrap();
+    let places = Vec::from_iter(chunks.iter().filter_map(|it| it.registers()));
+    assert_eq!(places, [0..2, 3..5, 6..7]);
+}

@@ -1,6 +1,8 @@
 //! Metadata, and launches from stored kernels.
 
-use wavesmith_kernel::{Access, Argument, Builder, Description, Kernel, Scratch, Type};
+use wavesmith_kernel::{
+    Access, Argument, Builder, Description, Kernel, Options, Request, Scratch, Type,
+};
 
 use crate::judge::{checked, options, refused, target};
 
@@ -134,4 +136,71 @@ fn handles_can_go_to_other_threads() {
     can_move::<Scheduler>();
     let kernel = std::thread::spawn(sample).join().unwrap();
     assert_eq!(kernel.object(), sample().object());
+}
+
+#[test]
+fn a_builder_can_start_from_a_stored_kernel() {
+    let stored = Description::from_yaml(&sample().metadata())
+        .unwrap()
+        .remove(0);
+    let mut b = Builder::from_description(&stored, target("gfx1100"), Options::default()).unwrap();
+    b.compute(b.argument("doubled").unwrap() + b.lane_id())
+        .unwrap();
+    let mut again = Description::from_code_object(&checked(&b.finish().unwrap()))
+        .unwrap()
+        .remove(0);
+    again.resources = stored.resources;
+    assert_eq!(again, stored);
+}
+
+/// Words that YAML or assembly would take for something else.
+const NAMES: [&str; 12] = [
+    "true", "y", "N", "null", "inf", "nan", "e5", "_", "vcc", "s_nop", "a0", "off",
+];
+const TEXTS: [&str; 13] = [
+    "",
+    " ",
+    "12",
+    "0x10",
+    "-1.5",
+    "~",
+    "- a",
+    "{a: b}",
+    "'\"",
+    "/* a",
+    "a // b ; c\\",
+    "\t\0\r\u{85}\u{2028}",
+    "\n...\n---\n",
+];
+
+#[test]
+fn names_and_texts_stay_what_they_are() {
+    for (name, text) in NAMES.into_iter().cycle().zip(TEXTS) {
+        let mut b = Builder::new(name, target("gfx942")).unwrap();
+        b.parameter(name, Type::U32).unwrap();
+        b.set_command(text);
+        b.set_graph(text);
+        b.comment(text).unwrap();
+        b.define(Request::vector(Type::U32).named(text), 0).unwrap();
+        let label = b.label(text);
+        b.branch_if(b.lane_id().equals(0), &label).unwrap();
+        b.place(&label).unwrap();
+        let kernel = b.finish().unwrap();
+        checked(&kernel);
+        let stored = Description::from_yaml(&kernel.metadata())
+            .unwrap()
+            .remove(0);
+        assert_eq!([&stored.name, &stored.arguments[0].name], [name; 2]);
+        assert_eq!(
+            [stored.command.as_deref(), stored.graph.as_deref()],
+            [Some(text); 2]
+        );
+    }
+    assert_eq!(
+        Builder::new("", target("gfx942"))
+            .unwrap()
+            .description()
+            .name,
+        "a"
+    );
 }

@@ -6,6 +6,7 @@ mod build;
 mod bundling;
 mod checking;
 mod clang;
+mod gemm;
 mod hand_over;
 mod hsail;
 mod inspecting;
