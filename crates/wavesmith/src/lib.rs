@@ -53,6 +53,14 @@ struct ExamplesOfHsail;
 #[doc = include_str!("../../../docs/emulator.md")]
 struct ExamplesOfTheEmulator;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tutorial.md")]
+struct ExamplesOfTheTutorial;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/builder.md")]
+struct ExamplesOfTheBuilder;
+
 /// The version of LLVM whose output wavesmith matches.
 pub const LLVM_VERSION: &str = "22.1.8";
 
