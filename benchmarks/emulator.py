@@ -1,22 +1,23 @@
 #!/usr/bin/env python3
-"""Time the emulator: arithmetic loops against scalar native code, and matrix multiplication.
+"""Time the emulator: growth with the grid, loops against scalar native code, and GEMMs.
 
     benchmarks/emulator.py [--need RATIO]
 
 It runs target/release/wavesmith, or $WAVESMITH, and needs LLVM 22's clang. Times are processor
-time, the least of five runs. With --need it fails if a loop takes more than RATIO times native code.
+time, the least of five runs. With --need it fails if a loop takes over RATIO times native code.
 """
 
 import argparse
 import json
 import os
 import random
-import resource
+import shlex
 import struct
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).parent
 WAVESMITH = os.environ.get("WAVESMITH", HERE.parent / "target/release/wavesmith")
@@ -29,56 +30,108 @@ Word = str | int | os.PathLike[str]
 
 
 def run(*command: Word) -> bytes:
-    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE).stdout
+    return subprocess.run(
+        [str(word) for word in command], check=True, stdout=subprocess.PIPE
+    ).stdout
 
 
-def timed(*command: Word) -> tuple[float, bytes]:
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
 
-    times = []
-    for _ in range(5):
-        start = used()
-        output = run(*command)
-        times.append(used() - start)
-    return min(times), output
+
+def measure(*command: Word, output: Path = Path(os.devnull)) -> Cost:
+    def once() -> Cost:
+        words = [str(word) for word in command]
+        redirect = (os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        _, status, usage = os.wait4(
+            os.posix_spawn(words[0], words, os.environ, file_actions=[redirect]), 0
+        )
+        if status:
+            sys.exit(f"{shlex.join(words)} failed")
+        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+    return min(once() for _ in range(5))
+
+
+def growth() -> None:
+    """The example's additions, in a grid and in one ten times as large."""
+    costs = []
+    for groups in (10_000, 100_000):
+        buffers = [f"out:{os.devnull}:{4 * 256 * groups}"] * 3
+        grid: list[Word] = ["--groups", groups, "--group-size", 256]
+        costs.append(
+            measure(
+                WAVESMITH,
+                "run",
+                HERE.parent / "examples/vector_add.s",
+                *grid,
+                *buffers,
+                f"u32:{256 * groups}",
+            )
+        )
+        seconds, megabytes = costs[-1]
+        print(f"vector_add, {groups} workgroups: {seconds:.3f} s, {megabytes:.0f} MiB")
+    time, memory = (large / small for small, large in zip(*costs, strict=True))
+    print(f"ten times the workgroups: {time:.1f} times the time, {memory:.1f} times the memory")
 
 
 def loop(folder: Path, name: str, definition: str) -> float:
     clang = Path(run("llvm-config-22", "--bindir").decode().strip(), "clang")
     common: list[Word] = [clang, "-O2", "-ffp-contract=off", definition, HERE / "arithmetic.c"]
     run(*common, "-fno-vectorize", "-fno-slp-vectorize", "-o", folder / "native")
-    run(*common, "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-o", folder / "loop.co")
+    run(
+        *common, "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-o", folder / "loop.co"
+    )
     items = GROUPS * GROUP_SIZE
-    native, expected = timed(folder / "native", items, ROUNDS)
+    native = measure(folder / "native", items, ROUNDS, output=folder / "expected").seconds
     grid: list[Word] = ["--groups", GROUPS, "--group-size", GROUP_SIZE]
-    emulated, found = timed(WAVESMITH, "run", folder / "loop.co", *grid, f"out:-:{4 * items}", f"u32:{ROUNDS}")
-    if found != expected:
+    arguments = [f"out:-:{4 * items}", f"u32:{ROUNDS}"]
+    emulated = measure(
+        WAVESMITH, "run", folder / "loop.co", *grid, *arguments, output=folder / "found"
+    ).seconds
+    if (folder / "found").read_bytes() != (folder / "expected").read_bytes():
         sys.exit(f"the {name} loop gives other results than native code")
-    print(f"{name} loop: native {native:.3f} s, emulated {emulated:.3f} s, ratio {emulated / native:.2f}")
-    return emulated / native
+    ratio = emulated / native
+    print(f"{name} loop: native {native:.3f} s, emulated {emulated:.3f} s, ratio {ratio:.2f}")
+    return ratio
 
 
 def gemm(folder: Path, gpu: str, element: str) -> None:
     sizes: list[Word] = ["-m", SIZE, "-n", SIZE, "-k", SIZE]
-    plan = json.loads(run(WAVESMITH, "gemm", f"-mcpu={gpu}", "--type", element, *sizes, "-o", folder / "gemm.s"))
+    plan = json.loads(
+        run(WAVESMITH, "gemm", f"-mcpu={gpu}", "--type", element, *sizes, "-o", folder / "gemm.s")
+    )
     layout = struct.Struct(f"<{SIZE * SIZE}{'e' if element == 'f16' else 'f'}")
     values = random.Random(1).choices((-1, 0, 1), k=SIZE * SIZE)
     (folder / "matrix").write_bytes(layout.pack(*values))
-    grid = [f"--{key.replace('_', '-')}={','.join(map(str, plan[key]))}" for key in ("groups", "group_size")]
+    grid = [
+        f"--{key.replace('_', '-')}={','.join(map(str, plan[key]))}"
+        for key in ("groups", "group_size")
+    ]
     buffers = [*[f"in:{folder / 'matrix'}"] * 3, f"out:-:{layout.size}"]
-    seconds, output = timed(WAVESMITH, "run", folder / "gemm.s", *grid, *buffers, *[f"u32:{SIZE}"] * 3, "f32:1", "f32:0")
-    diagonal = [sum(a * b for a, b in zip(values[i * SIZE : (i + 1) * SIZE], values[i::SIZE])) for i in range(SIZE)]
+    arguments = [*buffers, *[f"u32:{SIZE}"] * 3, "f32:1", "f32:0"]
+    seconds = measure(
+        WAVESMITH, "run", folder / "gemm.s", *grid, *arguments, output=folder / "found"
+    ).seconds
+    output = (folder / "found").read_bytes()
+    diagonal = [
+        sum(a * b for a, b in zip(values[i * SIZE : (i + 1) * SIZE], values[i::SIZE], strict=True))
+        for i in range(SIZE)
+    ]
     if list(layout.unpack(output)[:: SIZE + 1]) != diagonal:
         sys.exit(f"the {element} GEMM for {gpu} gives wrong results")
     print(f"{SIZE}x{SIZE}x{SIZE} {element} GEMM for {gpu}: {seconds:.3f} s")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--need", type=float, metavar="RATIO")
     need = parser.parse_args().need
+    # First, while this process is small: a child starts with its parent's peak memory.
+    growth()
     with tempfile.TemporaryDirectory() as folder:
         worst = max(loop(Path(folder), name, definition) for name, definition in LOOPS.items())
         for gpu, element in GEMMS:

@@ -38,6 +38,6 @@ cp crates/hsail/tests/modules/*.{brig,bif32,bif64} $corpus/brig
 "$wavesmith" targets | awk '
     NR == FNR { number[$1] = FNR - 2; next }
     /^\[/ { gpu = $0; sub(/^\[/, "", gpu); sub(/[] ,].*/, "", gpu) }
-    /<=> [0-9a-f]+$/ { bytes = sprintf("%02x10%s", number[gpu], $NF); gsub(/../, "\\\\x&", bytes); print NR, bytes }
+    /<=> [0-9a-f]+$/ { bytes = sprintf("%02x%s%s", number[gpu], NR % 2 ? "10" : "20", $NF); gsub(/../, "\\\\x&", bytes); print NR, bytes }
 ' - crates/isa/tests/encodings/{gfx9,gfx1*,cdna*}.txt |
     while read -r name bytes; do printf %b "$bytes" >"$corpus/emulator/$name"; done

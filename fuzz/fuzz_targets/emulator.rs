@@ -11,6 +11,14 @@ use wavesmith_emu::{Argument, Device, Launch, WaveId};
 use wavesmith_isa::{Capability, Generation, Target, WaveSize};
 use wavesmith_obj::link;
 
+const WAVE64: u8 = 1;
+const MANY_WAVES: u8 = 2;
+const TWO_GROUPS: u8 = 4;
+/// Three bits, because most GPUs refuse it.
+const CLUSTER: u8 = 0x88 | TWO_GROUPS;
+const TRACE: u8 = 0x10;
+const FEW_REGISTERS: u8 = 0x20;
+
 /// Leaves registers that make fair addresses, so that accesses get past their first check.
 const START: &str = "
     s_load_dwordx2 s[0:1], s[0:1], 0
@@ -20,9 +28,9 @@ const START: &str = "
     v_mov_b32 v1, 0
 ";
 
-fn code_object(mut target: Target, is_wave64: bool, code: &[u8]) -> Option<Vec<u8>> {
+fn code_object(mut target: Target, options: u8, code: &[u8]) -> Option<Vec<u8>> {
     let generation = target.gpu.generation();
-    if is_wave64 && generation < Generation::Gfx125 {
+    if options & WAVE64 != 0 && generation < Generation::Gfx125 {
         target.wave_size = WaveSize::Wave64;
     }
     let wait = if generation >= Generation::Gfx12 {
@@ -44,9 +52,18 @@ fn code_object(mut target: Target, is_wave64: bool, code: &[u8]) -> Option<Vec<u
         .amdhsa_private_segment_fixed_size 64
         .amdhsa_next_free_sgpr 96
     ";
-    source += match target.gpu.has(Capability::UnifiedVgprFile) {
-        true => ".amdhsa_next_free_vgpr 512\n.amdhsa_accum_offset 256\n",
-        false => ".amdhsa_next_free_vgpr 256\n",
+    // With few registers, an access past an operand's end soon leaves the wave's memory.
+    let vgprs = if options & FEW_REGISTERS != 0 {
+        16
+    } else {
+        256
+    };
+    _ = match target.gpu.has(Capability::UnifiedVgprFile) {
+        true => writeln!(
+            source,
+            ".amdhsa_next_free_vgpr 2 * {vgprs}\n.amdhsa_accum_offset {vgprs}"
+        ),
+        false => writeln!(source, ".amdhsa_next_free_vgpr {vgprs}"),
     };
     source += ".end_amdhsa_kernel\n";
     let options = wavesmith_asm::Options::new(target);
@@ -84,24 +101,29 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     } else {
         let target = wavesmith_fuzz::target(*choice);
         (
-            code_object(target, options & 1 != 0, code),
-            if options & 2 != 0 { 70 } else { 32 },
+            code_object(target, *options, code),
+            if options & MANY_WAVES != 0 { 70 } else { 32 },
         )
     };
     let Some(code_object) = code_object else {
         return;
     };
-    let mut launch = Launch::new([1 + u32::from(options & 4 != 0), 1, 1], [items, 1, 1]);
-    launch.cluster_size = (options & 0x8c == 0x8c).then_some([2, 1, 1]);
+    let mut launch = Launch::new(
+        [1 + u32::from(options & TWO_GROUPS != 0), 1, 1],
+        [items, 1, 1],
+    );
+    launch.cluster_size = (options & CLUSTER == CLUSTER).then_some([2, 1, 1]);
     launch.step_limit = Some(200);
     launch.threads = Some(NonZeroUsize::MIN);
     let plain = run(&code_object, &launch);
 
     launch.profile = true;
-    launch.trace.extend((options & 16 != 0).then_some(WaveId {
-        group: [0; 3],
-        wave: 0,
-    }));
+    launch
+        .trace
+        .extend((options & TRACE != 0).then_some(WaveId {
+            group: [0; 3],
+            wave: 0,
+        }));
     assert_eq!(run(&code_object, &launch), plain);
 
     launch.strict = true;

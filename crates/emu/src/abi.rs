@@ -101,8 +101,9 @@ impl Dispatch<'_> {
         let size = self.launch.group_size;
         let mut ids = [Row::ZERO; 3];
         let [mut x, mut y, mut z] = position(first_item.into(), size);
+        let [xs, ys, zs] = &mut ids;
         for lane in 0..wave.lane_count() {
-            (ids[0][lane], ids[1][lane], ids[2][lane]) = (x, y, z);
+            (xs[lane], ys[lane], zs[lane]) = (x, y, z);
             x += 1;
             if x == size[0] {
                 (x, y, z) = if y + 1 == size[1] {

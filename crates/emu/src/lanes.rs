@@ -130,7 +130,7 @@ impl Exchange {
                 });
             }
             Meaning::Swizzle => self.pull(wave, Inactive::Zero, |lane| {
-                lane & 32 | swizzle(self.setting as usize, lane % 32) % 32
+                lane & 32 | swizzle(self.setting as usize, lane % 32) & 31
             }),
             Meaning::Pull(reads_inactive) => {
                 let addressed = self.addressed_lanes(wave);

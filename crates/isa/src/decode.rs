@@ -44,9 +44,10 @@ impl Instruction {
                     _ => return None,
                 };
                 let (mut cleaned, mut changes) = (words.0, 0);
-                for index in first..usize::from(shape.dwords) {
-                    let stray = (cleaned[index] ^ shape.initial.0[index]) & shape.fixed.0[index];
-                    cleaned[index] ^= stray;
+                let used = cleaned.iter_mut().enumerate().take(shape.dwords.into());
+                for (index, word) in used.skip(first) {
+                    let stray = (*word ^ shape.initial.0[index]) & shape.fixed.0[index];
+                    *word ^= stray;
                     changes += stray.count_ones();
                 }
                 let cleaned = cleaned.map(u32::to_le_bytes);

@@ -15,7 +15,7 @@ use super::compare::{self, Relation};
 use super::integer::{self, Integer};
 use super::media::{self, Media};
 use super::{Computation, Inputs, Lane, Outcome, Pair};
-use crate::number::{Format, Layout};
+use crate::number::Format;
 use crate::row::{LANES, mask_where};
 use crate::simd::Simd;
 use crate::wave::Mode;
@@ -260,10 +260,17 @@ fn for_comparison(format: Format) -> Option<Kernel> {
 }
 
 fn for_class(format: Format) -> Option<Kernel> {
-    (format.float() == Some(Layout::F32)).then_some(kernel!(false, |Lane { sources, .. }, _, _| {
-        (
-            0,
-            sources[1] as u32 >> compare::class(Format::F32, sources[0]) & 1 != 0,
-        )
-    }))
+    macro_rules! of {
+        ($format:expr) => {
+            kernel!(false, |Lane { sources, .. }, _, _| {
+                let class = compare::class($format, sources[0]);
+                (0, sources[1] as u32 >> class & 1 != 0)
+            })
+        };
+    }
+    Some(match format {
+        Format::F32 => of!(Format::F32),
+        Format::F64 => of!(Format::F64),
+        _ => return None,
+    })
 }
