@@ -1,6 +1,6 @@
 //! A first source that comes from another lane.
 
-use wavesmith_isa::Modifier;
+use wavesmith_isa::{Generation, Modifier};
 
 use super::Pair;
 use super::transfer::Source;
@@ -45,7 +45,11 @@ impl Dpp {
             let from: [_; LANES] = std::array::from_fn(|lane| source_lane(control, lane));
             dpp.from = Row::from_fn(|lane| from[lane].unwrap_or(0) as u32);
             dpp.in_range = mask_where(|lane| from[lane].is_some());
-            if dpp.in_range == 0 {
+            // No manual says what the patterns that leave a row do from gfx10 on.
+            let leaves_row =
+                (0..LANES).any(|lane| from[lane].is_some_and(|from| from / 16 != lane / 16));
+            let is_dropped = leaves_row && operands.gpu().generation() >= Generation::Gfx10;
+            if dpp.in_range == 0 || is_dropped {
                 return Err(Fault::unsupported(format_args!(
                     "the lane pattern {control:#x}"
                 )));
