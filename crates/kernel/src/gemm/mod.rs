@@ -17,7 +17,7 @@ use wavesmith_isa::Target;
 use self::plan::Plan;
 use self::product::Product;
 use self::staging::Staging;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::{Access, Array, Builder, Expr, Kernel, Options, Policy, Type};
 
 /// The most workgroups that a grid can have along y.
@@ -82,12 +82,29 @@ impl Gemm {
     pub fn build_with(&self, target: Target, options: Options) -> Result<Kernel> {
         let mut builder = Builder::with_options(&self.name, target, options)?;
         let plan = Plan::new(self, builder.target())?;
-        let problem = Problem::declare(&mut builder, &plan)?;
         builder.set_command(&format!("{self:?}"));
-        let sums = multiply(&mut builder, &plan, &problem)?;
-        epilogue::store(&mut builder, &plan, &problem, &sums)?;
-        builder.finish()
+        generate(builder, &plan).map_err(|cause| match cause.kind() {
+            ErrorKind::Exhausted => too_large(&plan, target, &cause),
+            _ => cause,
+        })
     }
+}
+
+fn generate(mut builder: Builder, plan: &Plan) -> Result<Kernel> {
+    let problem = Problem::declare(&mut builder, plan)?;
+    let sums = multiply(&mut builder, plan, &problem)?;
+    epilogue::store(&mut builder, plan, &problem, &sums)?;
+    builder.finish()
+}
+
+/// Leaves out the list of owners, which are the generator's own business.
+fn too_large(plan: &Plan, target: Target, cause: &Error) -> Error {
+    let ([m, n, k], [rows, columns], cause) = (plan.tile, plan.waves, cause.to_string());
+    let summary = cause.lines().next().unwrap_or_default();
+    error!(
+        Exhausted,
+        "a {m}x{n}x{k} tile is too large for {rows}x{columns} waves of {}: {summary}", target.gpu
+    )
 }
 
 /// The kernel's arguments, and the workgroup's share of the work.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::error::{Result, bail};
 use crate::expr::{Builtin, Kind};
-use crate::{Address, Builder, Expr, Type};
+use crate::{Address, Builder, Expr};
 
 const BANK_BYTES: u32 = 4;
 /// The bytes of the widest access.
@@ -23,7 +23,7 @@ impl Builder {
                 "banks serve accesses of 1 to {WIDEST} bytes to the LDS"
             );
         }
-        let start = address.array.base() + address.bytes.cast(Type::U32) + address.offset as u32;
+        let start = address.in_the_lds();
         let workitems: u32 = self.description.workgroup_size.iter().product();
         let lanes = Vec::from_iter(0..self.wave_size().min(workitems));
         let mut turns = 1;

@@ -5,6 +5,7 @@ mod arrays;
 mod conflicts;
 mod instructions;
 mod locate;
+mod tensor;
 
 use wavesmith_isa::{Operation, Special};
 
@@ -23,6 +24,11 @@ use crate::{Builder, Class, Expr, Lock, Request, Type, Var, operands};
 impl Address {
     fn is_in_lds(&self) -> bool {
         matches!(self.array.space, Space::Lds(..))
+    }
+
+    /// The whole of an address in the LDS, as a `u32`.
+    fn in_the_lds(&self) -> Expr {
+        self.array.base() + self.bytes.cast(Type::U32) + self.offset as u32
     }
 
     /// The bytes that `data` takes here.
@@ -233,8 +239,7 @@ impl Builder {
     /// bytes past `to`, which is the same for all. Read it after a
     /// [`memory_barrier`](Self::memory_barrier).
     pub fn load_to_lds(&mut self, to: &Address, from: &Address) -> Result {
-        let (Space::Lds(block, start), Space::Buffer(_)) = (&to.array.space, &from.array.space)
-        else {
+        let (Space::Lds(block, _), Space::Buffer(_)) = (&to.array.space, &from.array.space) else {
             bail!(Usage, "`load_to_lds` copies from a buffer to the LDS");
         };
         if !self.machine.buffer_loads_to_lds {
@@ -249,8 +254,7 @@ impl Builder {
         whole.bytes = from.bytes.cast(Type::U32) + std::mem::take(&mut whole.offset) as u32;
         let at = self.locate(&whole, 4)?;
         self.put(Step::Claim(block.clone()))?;
-        let place =
-            self.in_sgprs(&(to.bytes.cast(Type::U32) + start.wrapping_add(to.offset as u32)))?;
+        let place = self.in_sgprs(&to.in_the_lds())?;
         self.locked(Lock::M0, |builder| {
             builder.op(Operation::SMovB32, &operands![Special::M0, place])?;
             builder.access(Operation::BufferLoadDword, &at, 0, Data::ToLds)

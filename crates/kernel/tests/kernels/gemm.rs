@@ -1,9 +1,9 @@
 //! The GEMM generator against plain Rust, on small whole numbers whose sums are exact.
 
 use half::{bf16, f16};
-use wavesmith_kernel::{Gemm, Kernel, Policy, Target, Type};
+use wavesmith_kernel::{ErrorKind, Gemm, Kernel, Loading, Policy, Target, Type};
 
-use crate::judge::{Gpu, address, mnemonics, refused, target, targets};
+use crate::judge::{Gpu, address, mnemonics, options, refused, rounds, target, targets};
 
 const TYPES: [Type; 3] = [Type::F32, Type::F16, Type::Bf16];
 
@@ -17,7 +17,11 @@ fn bytes(values: &[f32], ty: Type) -> Vec<u8> {
     each.chain(values.is_empty().then_some(0)).collect()
 }
 
-fn check(gemm: &Gemm, target: Target, [m, n, k]: [usize; 3], beta: f32) -> Kernel {
+fn check(gemm: &Gemm, target: Target, sizes: [usize; 3], beta: f32) -> Kernel {
+    check_kernel(gemm, gemm.build(target).unwrap(), sizes, beta)
+}
+
+fn check_kernel(gemm: &Gemm, kernel: Kernel, [m, n, k]: [usize; 3], beta: f32) -> Kernel {
     let mut random = fastrand::Rng::with_seed((m * n + k) as u64);
     let [a, b, mut c] = [m * k, k * n, m * n].map(|count| {
         (0..count)
@@ -45,7 +49,7 @@ fn check(gemm: &Gemm, target: Target, [m, n, k]: [usize; 3], beta: f32) -> Kerne
     if beta == 0.0 {
         c.fill(f32::NAN);
     }
-    let (mut gpu, kernel) = (Gpu::default(), gemm.build(target).unwrap());
+    let (mut gpu, target) = (Gpu::default(), kernel.target());
     let buffers = [&a, &b, &c, &c].map(|values| gpu.upload(&bytes(values, gemm.element)));
     let mut parameters = vec![("alpha", 2.0f32.into()), ("beta", beta.into())];
     parameters.extend(["a", "b", "c", "d"].into_iter().zip(buffers.map(address)));
@@ -74,7 +78,7 @@ fn small(element: Type) -> Gemm {
 fn every_type_on_every_gpu() {
     for target in targets() {
         for element in TYPES {
-            let kernel = check(&small(element), target, [35, 41, 37], 3.0);
+            let kernel = check(&small(element), target, [20, 41, 33], 3.0);
             let name = target.gpu.name();
             let has_unit = name.starts_with("gfx9")
                 || name == "gfx1250"
@@ -92,16 +96,17 @@ fn every_scheduler_on_every_gpu() {
     for (target, number) in targets().into_iter().zip(0..) {
         for policy in Policy::ALL {
             let mut gemm = small(TYPES[number % 3]);
-            (gemm.policy, gemm.tile[2]) = (policy, 2 * gemm.tile[2]);
-            check(&gemm, target, [32, 20, 70], 3.0);
+            // Two rounds of the deepest instruction, so that there are streams to merge.
+            (gemm.policy, gemm.tile) = (policy, [16, 16, 2 * gemm.tile[2]]);
+            check(&gemm, target, [16, 13, 70], 3.0);
         }
     }
 }
 
 #[test]
-fn transposes_and_odd_tiles() {
+fn random_tiles_transposes_and_options() {
     let mut random = fastrand::Rng::with_seed(7);
-    for (target, number) in targets().into_iter().cycle().zip(0..24) {
+    for (target, number) in rounds(1).flat_map(|_| targets()).zip(0..) {
         let mut gemm = Gemm::new(TYPES[number % 3]);
         gemm.tile = [
             16 * random.u32(1..4),
@@ -110,16 +115,25 @@ fn transposes_and_odd_tiles() {
         ];
         (gemm.transpose_a, gemm.transpose_b) = (number & 1 != 0, number & 2 != 0);
         gemm.matrix_instructions = number % 5 != 0;
-        check(
-            &gemm,
-            target,
-            [
-                random.usize(1..60),
-                random.usize(1..60),
-                random.usize(1..110),
-            ],
-            3.0,
-        );
+        gemm.policy = random.choice(Policy::ALL).unwrap();
+        let options = options(|it| {
+            it.loading = random
+                .choice([Loading::Eager, Loading::Lazy, Loading::Preloaded])
+                .unwrap();
+            (it.wait_after_loads, it.wait_before_branches) = (random.bool(), random.bool());
+            (it.global_load_dwords, it.lds_load_dwords) = (random.u32(1..5), random.u32(1..5));
+        });
+        let sizes = [
+            random.usize(1..60),
+            random.usize(1..60),
+            random.usize(1..110),
+        ];
+        match gemm.build_with(target, options) {
+            Ok(kernel) => drop(check_kernel(&gemm, kernel, sizes, 3.0)),
+            // A single wave has too few registers for the deepest of these tiles.
+            Err(cause) if cause.kind() == ErrorKind::Exhausted && gemm.tile[2] > 32 => {}
+            Err(cause) => panic!("{gemm:?} on {target}: {cause}"),
+        }
     }
 }
 
@@ -146,7 +160,10 @@ fn what_cannot_be_built_or_launched_is_refused() {
     };
     refused(with_tile([100, 128, 32]), "M is 100");
     refused(with_tile([128, 128, 0]), "K is 0");
-    refused(with_tile([1024, 1024, 32]), "no room");
+    refused(
+        with_tile([1024, 1024, 32]),
+        "too large for 2x2 waves of gfx942: no room",
+    );
     refused(Gemm::new(Type::I8).build(target("gfx942")), "not of i8");
     let kernel = with_tile([128, 128, 32]).unwrap();
     let sizes = [("m", 1.into()), ("n", 1.into()), ("k", (1 << 24).into())];

@@ -323,3 +323,46 @@ fn padding_a_row_removes_bank_conflicts() {
         "only the kernel knows",
     );
 }
+
+#[test]
+fn a_tile_is_copied_into_the_lds_with_zeros_past_the_matrix() {
+    let (mut b, out) = small_kernel(target("gfx1250"), Options::default());
+    let matrix = b.array("matrix", Type::U16, Access::Read).unwrap();
+    let columns = b.parameter("columns", Type::U32).unwrap();
+    let (lane, lds) = (b.workitem_id(0), b.lds(Type::U16, 66).unwrap());
+    b.if_then(lane.equals(0), |b| {
+        let left = [3.into(), &columns - 2];
+        b.load_tile_to_lds(
+            &lds.at(2),
+            &matrix.at(&columns + 2),
+            [4, 16],
+            left,
+            &columns,
+        )
+    })
+    .unwrap();
+    b.memory_barrier().unwrap();
+    let copied = b.load(&lds.at(&lane + 2)).unwrap();
+    b.store(&out.at(lane), copied.cast(Type::U32)).unwrap();
+
+    let mut gpu = Gpu::default();
+    let (matrix, out) = (
+        gpu.upload(&Vec::from_iter(0..40u16)),
+        gpu.upload(&[0u32; 64]),
+    );
+    let parameters = [
+        ("out", address(out)),
+        ("matrix", address(matrix)),
+        ("columns", 10.into()),
+    ];
+    gpu.run(&b.finish().unwrap(), &parameters);
+    let places = (0..64).map(|lane| (lane / 16 + 1, lane % 16 + 2));
+    let expected = places.map(|(row, column)| {
+        if row < 4 && column < 10 {
+            row * 10 + column
+        } else {
+            0
+        }
+    });
+    assert_eq!(gpu.read::<u32>(out), Vec::from_iter(expected));
+}
