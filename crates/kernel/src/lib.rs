@@ -23,6 +23,11 @@
 //! No handle borrows the [`Builder`], and every method that takes a closure has a twin that does
 //! not, so that other languages can wrap all of it.
 
+#![allow(
+    clippy::mutable_key_type,
+    reason = "an `Expr` hashes and compares only what never changes"
+)]
+
 mod allocate;
 mod builder;
 mod code;

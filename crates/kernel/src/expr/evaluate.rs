@@ -145,7 +145,7 @@ fn integer(operator: Operator, operands: &[Value]) -> Option<i128> {
         Operator::Abs => a.abs(),
         Operator::Extract if ty.is_signed() => a << (128 - b - c) >> (128 - c),
         Operator::Extract => a >> b & ((1 << c) - 1),
-        Operator::Random => a << 1 ^ (a >> 31) * i128::from(RANDOM_TAPS),
+        Operator::Random => (a << 1) ^ ((a >> 31) * i128::from(RANDOM_TAPS)),
         Operator::MagicMultiplier => magic_multiplier(operands[0])?,
         Operator::MagicShift => magic_shift(operands[0])?.into(),
         Operator::ShiftAdd => (a << count(b)) + c,

@@ -180,3 +180,22 @@ fn ids_number_a_grid_of_three_dimensions() {
     );
     refused(builder("gfx942").set_cluster_size([2, 1, 1]), "no clusters");
 }
+
+#[test]
+fn arguments_are_found_by_value_and_traced_to_parameters() {
+    let mut b = builder("gfx1201");
+    let n = Expr::parameter("n", Type::I32);
+    let square = b.add_argument(Argument::new("square", &n * &n)).unwrap();
+    assert_eq!(b.find_argument(&(&n * &n + 0)), Some(square.clone()));
+    assert_eq!(b.find_argument(&n), None);
+    let negated = -square;
+    assert_eq!(negated.over_parameters().to_string(), "-(n * n)");
+    assert!(negated.complexity() < negated.over_parameters().complexity());
+    assert_eq!(
+        negated.evaluate(&[("n", 3.into())]).unwrap().as_integer(),
+        Some(-9)
+    );
+    assert!(!b.has_started());
+    b.compute(negated).unwrap();
+    assert!(b.has_started());
+}

@@ -2,7 +2,8 @@
 
 use wavesmith_kernel::Operation::*;
 use wavesmith_kernel::{
-    Builder, Condition, Crash, Expr, Operand, Request, Special, Type, operands,
+    Builder, Condition, Crash, Expr, Modifier, Operand, RegisterFile, Registers, Request, Special,
+    Type, operands,
 };
 
 use crate::judge::{
@@ -183,4 +184,20 @@ fn misuse_is_refused() {
         "cannot name a kernel",
     );
     refused(Builder::new("k", target("gfx803")), "gfx900 and later");
+}
+
+#[test]
+fn raw_instructions_take_modifiers_and_fixed_registers() {
+    let mut b = builder("gfx1201");
+    let (file, first, count) = (RegisterFile::Ttmp, 9, 1);
+    let value = b.allocate(Request::vector(Type::F32)).unwrap();
+    let operands = operands![&value, Registers { file, first, count }, 1.0];
+    b.emit_with(VAddF32, &operands, &[(Modifier::Clamp, 1)])
+        .unwrap();
+    assert!(
+        b.listing()
+            .ends_with("v_add_f32_e64 v0, ttmp9, 1.0 clamp\n"),
+        "{}",
+        b.listing()
+    );
 }

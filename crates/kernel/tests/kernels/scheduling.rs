@@ -210,3 +210,27 @@ fn weights_are_read_from_yaml() {
     );
     refused("nops: many".parse::<Weights>(), "needs a number");
 }
+
+#[test]
+fn the_random_source_can_start_again() {
+    let mut b = builder("gfx942");
+    let (first, second) = (b.random(), b.random());
+    b.reseed(0);
+    assert!(first != second && b.random() == first);
+}
+
+#[test]
+fn the_simple_costs_count_what_they_name() {
+    let mut prediction = Prediction::default();
+    (prediction.nops, prediction.waits, prediction.stall_cycles) = (3, true, 50);
+    let all = [
+        Weights::NONE,
+        Weights::UNIFORM,
+        Weights::NOPS,
+        Weights::WAITS_AND_NOPS,
+    ];
+    assert_eq!(
+        all.map(|weights| weights.cost(&prediction)),
+        [0.0, 1.0, 3.0, 4.0]
+    );
+}
