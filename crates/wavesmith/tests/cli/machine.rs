@@ -126,3 +126,26 @@ fn the_rocm_version_comes_from_the_setting_or_the_installation() {
     assert_eq!(sandbox.run("hipconfig --version").succeeds(), "6.2.1-a");
     assert_eq!(sandbox.run("hipconfig --platform").succeeds(), "amd\n");
 }
+
+/// The library finds the runtime through the environment, so this runs itself again in a sandbox.
+#[test]
+fn a_builder_starts_for_a_hip_device() {
+    use wavesmith::kernel::{Options, builder_for_device};
+
+    if std::env::var_os("IN_SANDBOX").is_none() {
+        let sandbox = with_hip_runtime("hipGetDevicePropertiesR0600", 1160, 0);
+        let mut again = sandbox.command_for(std::env::current_exe().unwrap());
+        again
+            .arg("a_builder_starts_for_a_hip_device")
+            .env("IN_SANDBOX", "1");
+        assert!(finish(&mut again).succeeds().contains("1 passed"));
+        return;
+    }
+    let start = |device| builder_for_device("k", device, Options::default());
+    for (device, number, target) in [(None, 0, "gfx942:sramecc+:xnack-"), (Some(1), 1, "gfx1100")] {
+        let builder = start(device).unwrap();
+        assert_eq!(builder.target().to_string(), target);
+        assert_eq!(builder.options().device, Some(number));
+    }
+    assert!(start(Some(2)).is_err_and(|cause| cause.to_string().contains("no device 2")));
+}
