@@ -1,4 +1,4 @@
-//! Source gives an object or an error, and remembering lines changes neither.
+//! Source gives an object or an error, and the quick ways change neither.
 //! The last byte chooses the GPU and `-g`.
 
 #![no_main]
@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     options.limits = wavesmith_fuzz::limits();
     options.debug.generate = choice & 0x80 != 0;
     let first = assemble("k.s", source, &options);
-    // The address table turns the memory of lines off.
+    // The address table turns off the memory of lines and the quick reader.
     options.address_table = true;
     match (first, assemble("k.s", source, &options)) {
         (Ok(first), Ok(second)) => assert!(first.object == second.object),

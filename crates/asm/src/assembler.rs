@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use wavesmith_base::{AddressRow, AddressTable, Diagnostics, Limit};
 use wavesmith_isa::Target;
+use wavesmith_isa::syntax::PlainReader;
 
 use crate::conditional::Conditions;
 use crate::expr::Expressions;
@@ -26,6 +27,8 @@ pub(crate) struct Assembler<'a> {
     pub conditions: Conditions,
     pub macros: Macros<'a>,
     pub memo: Memo,
+    /// One for each mnemonic so far that has plain statements.
+    pub readers: Vec<PlainReader>,
     pub symbols: Symbols,
     pub register_counts: RegisterCounts,
     pub expressions: Expressions,
@@ -46,9 +49,7 @@ impl<'a> Assembler<'a> {
         let mut symbols = Symbols::default();
         let register_counts = crate::predefined::define(&mut symbols, options);
         let mut memo = Memo::for_source_of(source.len());
-        if options.address_table || options.debug.generate {
-            memo.disable();
-        }
+        memo.disabled = options.address_table || options.debug.generate;
         Assembler {
             options,
             target: options.target,
@@ -56,6 +57,7 @@ impl<'a> Assembler<'a> {
             conditions: Conditions::default(),
             macros: Macros::default(),
             memo,
+            readers: Vec::with_capacity(128),
             sections: Sections::starting_in_text(&mut symbols),
             symbols,
             register_counts,
@@ -94,7 +96,7 @@ impl<'a> Assembler<'a> {
 
     pub fn list(mut self) -> Listing {
         self.listing = Some(Vec::new());
-        self.memo.disable();
+        self.memo.disabled = true;
         self.read_source();
         Listing {
             statements: self.listing.unwrap_or_default(),

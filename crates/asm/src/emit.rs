@@ -41,7 +41,7 @@ impl Assembler<'_> {
     }
 
     /// The current section's bytes, with room for `length` more.
-    #[inline]
+    #[inline(always)]
     pub fn room_for(&mut self, length: u64) -> Outcome<&mut Vec<u8>> {
         if self.dwarf.awaits_code() {
             self.place_location();
@@ -163,7 +163,7 @@ impl Assembler<'_> {
     pub fn define_label(&mut self, id: SymbolId, range: Range<usize>) -> Outcome {
         self.memo.spoil();
         if std::mem::take(&mut self.symbols[id].redefinable) {
-            self.memo.note_symbol_change();
+            self.note_redefinition(self.symbols[id].name);
         } else if self.symbols[id].definition != Definition::Undefined {
             return Err(self.redefinition(id, range));
         }
@@ -195,7 +195,7 @@ impl Assembler<'_> {
         {
             return Err(self.redefinition(id, range));
         }
-        self.memo.note_symbol_change();
+        self.note_redefinition(self.symbols[id].name);
         // Space in the local data share is listed only if something else names it.
         match lds {
             true => self.symbols.define_unlisted(id, definition),

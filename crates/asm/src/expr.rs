@@ -4,6 +4,7 @@
 mod evaluate;
 mod operators;
 mod parse;
+pub(crate) mod plain;
 
 use std::ops::Range;
 

@@ -3,20 +3,29 @@
 use std::ops::Range;
 
 use wavesmith_base::{AddressRow, Cursor, Diagnostic};
-use wavesmith_isa::syntax::{self, Evaluated, Mnemonic, Parsed};
+use wavesmith_isa::syntax::{self, Evaluated, Mnemonic, PlainReader};
 use wavesmith_isa::{Capability, Encoding, Instruction};
 
 use crate::assembler::Assembler;
-use crate::expr::{Expr, ExprId};
+use crate::expr::{Expr, ExprId, plain};
 use crate::fixup::{Field, Fixup};
+use crate::memo::Candidate;
+use crate::names::NameId;
 use crate::report::{Mistake, Outcome, quoted};
 use crate::sections::Filling;
-use crate::statement::Candidate;
 use crate::{Listed, ListedFixup, lexer};
 
 /// Whether LLVM keeps this branch from having the one offset that some GPUs get wrong.
 pub(crate) fn has_offset_bug(branch: &Instruction) -> bool {
     branch.gpu().has(Capability::BranchOffsetBug) && branch.encoding() == Encoding::Sopp
+}
+
+/// Which of the assembler's quick readers a mnemonic has.
+#[derive(Clone, Copy)]
+pub(crate) enum ReaderId {
+    NotMade,
+    Made(u16),
+    None,
 }
 
 /// Reads the expressions in operands on behalf of the `isa` crate.
@@ -64,15 +73,109 @@ impl syntax::Expressions for OperandReader<'_, '_> {
 }
 
 impl Assembler<'_> {
-    #[inline]
+    #[inline(never)]
     pub fn instruction(
+        &mut self,
+        word: NameId,
+        mnemonic: Mnemonic,
+        name: Range<usize>,
+        cursor: &mut Cursor<'_>,
+        candidate: Option<&Candidate>,
+    ) -> Outcome {
+        let recording = self.begin_recording(candidate);
+        if !self.plain_instruction(word, mnemonic, name.clone(), cursor)? {
+            self.any_instruction(mnemonic, name, cursor)?;
+        }
+        if let Some(recording) = recording {
+            self.confirm_candidate(candidate, cursor);
+            let data = self.sections.data();
+            self.memo.finish(&recording, cursor.text(), data, 0);
+        }
+        Ok(())
+    }
+
+    /// Reads and emits the instruction if that can be done the quick way, and says whether it did.
+    #[inline(always)]
+    fn plain_instruction(
+        &mut self,
+        word: NameId,
+        mnemonic: Mnemonic,
+        name: Range<usize>,
+        cursor: &mut Cursor<'_>,
+    ) -> Outcome<bool> {
+        let reader = match self.symbols.names[word].reader {
+            ReaderId::NotMade => self.make_reader(word, mnemonic),
+            known => known,
+        };
+        let ReaderId::Made(number) = reader else {
+            return Ok(false);
+        };
+        let reader = &self.readers[usize::from(number)];
+        let integer = |cursor: &mut Cursor<'_>| plain::sum(cursor, &self.symbols, &mut self.memo);
+        let Some(plain) = reader.read(cursor, integer) else {
+            return self.plain_branch(number, name, cursor);
+        };
+        self.count_registers(plain.registers, name)?;
+        let data = self.room_for(plain.size.into())?;
+        let end = data.len() + usize::from(plain.size);
+        data.extend(plain.bytes);
+        data.truncate(end);
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn plain_branch(
+        &mut self,
+        reader: u16,
+        name: Range<usize>,
+        cursor: &mut Cursor<'_>,
+    ) -> Outcome<bool> {
+        let (start, mut ahead) = (cursor.position(), *cursor);
+        let Some((branch, label)) = self.readers[usize::from(reader)].read_branch(&mut ahead)
+        else {
+            return Ok(false);
+        };
+        let operand = start..start + label.len();
+        let label = self
+            .symbols
+            .names
+            .intern_start(lexer::rest(cursor), label.len());
+        let Some(expression) = self.label_expression(label, operand.clone())? else {
+            return Ok(false);
+        };
+        *cursor = ahead;
+        let fixup = syntax::Fixup {
+            kind: syntax::FixupKind::Branch,
+            offset: 0,
+            expression: expression.0,
+        };
+        self.emit_with_records(branch, Some(fixup), name.start..operand.end, operand)?;
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn make_reader(&mut self, word: NameId, mnemonic: Mnemonic) -> ReaderId {
+        // A run that watches each instruction needs more than its bytes.
+        let number = u16::try_from(self.readers.len()).ok();
+        let number = number.filter(|_| !self.memo.disabled);
+        let mut id = ReaderId::None;
+        if let Some(number) = number
+            && let Some(reader) = PlainReader::new(&self.target, mnemonic)
+        {
+            self.readers.push(reader);
+            id = ReaderId::Made(number);
+        }
+        self.symbols.names[word].reader = id;
+        id
+    }
+
+    #[inline(never)]
+    fn any_instruction(
         &mut self,
         mnemonic: Mnemonic,
         name: Range<usize>,
         cursor: &mut Cursor<'_>,
-        candidate: Option<Candidate>,
     ) -> Outcome {
-        let recording = self.begin_recording(candidate);
         let target = self.target;
         let mut reader = OperandReader {
             assembler: self,
@@ -91,21 +194,16 @@ impl Assembler<'_> {
             }
         };
         self.count_registers(parsed.registers, name.clone())?;
-        let is_watched = self.listing.is_some() || self.options.address_table;
-        if parsed.fixup.is_some() || parsed.warning.is_some() || is_watched || self.dwarf.generates
-        {
-            let operand = deferred.map_or(name.clone(), |(_, range)| range);
-            self.emit_with_records(parsed, lexer::since(name.start, cursor), operand)?;
-        } else {
-            self.emit_words(&parsed.instruction)?;
+        if let Some(warning) = parsed.warning {
+            let mistake = self.explain(*warning, Diagnostic::warning, None);
+            self.report(mistake);
         }
-        self.confirm_candidate(candidate, cursor);
-        if let Some(recording) = recording.filter(|recording| self.memo.is_open(recording)) {
-            let line = &cursor.text()[recording.line.clone()];
-            let code = &self.sections.data()[recording.code_start..];
-            self.memo.finish(&recording, line, code, 0);
+        if parsed.fixup.is_none() && !self.memo.disabled {
+            return self.emit_words(&parsed.instruction);
         }
-        Ok(())
+        let operand = deferred.map_or(name.clone(), |(_, range)| range);
+        let statement = lexer::since(name.start, cursor);
+        self.emit_with_records(parsed.instruction, parsed.fixup, statement, operand)
     }
 
     #[inline]
@@ -121,37 +219,34 @@ impl Assembler<'_> {
     #[inline(never)]
     fn emit_with_records(
         &mut self,
-        parsed: Parsed,
+        instruction: Instruction,
+        given: Option<syntax::Fixup>,
         statement: Range<usize>,
         operand: Range<usize>,
     ) -> Outcome {
         self.memo.spoil();
-        if let Some(warning) = parsed.warning {
-            let mistake = self.explain(*warning, Diagnostic::warning, None);
-            self.report(mistake);
-        }
-        let fixup = parsed.fixup.map(|fixup| self.fixup_for(fixup, &operand));
+        let fixup = given.map(|fixup| self.fixup_for(fixup, &operand));
         let fixup = fixup.transpose()?;
         self.describe_instruction(statement.start);
         if self.options.address_table {
             let written = self.input.frame().written(statement.start);
             let span = self.input.span(written, statement.len());
-            let mut row = AddressRow::new(0, 0, parsed.instruction.size() as u32, span);
+            let mut row = AddressRow::new(0, 0, instruction.size() as u32, span);
             row.expanded_from = self.input.outermost_call();
             self.address_rows.push((self.here(), row));
         }
         if let Some(listing) = &mut self.listing {
-            let listed = parsed.fixup.zip(fixup).map(|(given, fixup)| ListedFixup {
+            let listed = given.zip(fixup).map(|(given, fixup)| ListedFixup {
                 kind: given.kind,
                 offset: given.offset,
                 expression: String::from_utf8_lossy(&self.input.text()[operand]).into_owned(),
                 pc_relative: fixup.field.is_pc_relative(),
             });
-            listing.push(Listed::Instruction(parsed.instruction, listed));
+            listing.push(Listed::Instruction(instruction, listed));
         }
-        self.emit_words(&parsed.instruction)?;
+        self.emit_words(&instruction)?;
         let Some(fixup) = fixup else { return Ok(()) };
-        if fixup.field == Field::Branch && has_offset_bug(&parsed.instruction) {
+        if fixup.field == Field::Branch && has_offset_bug(&instruction) {
             let filling = Filling::AfterBranch(fixup.expression);
             self.sections.add_gap(filling, fixup.site);
         }

@@ -228,7 +228,9 @@ pub(crate) fn rest_of_statement<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
 /// Moves to the start of the next line, past whatever is left of this statement.
 #[inline]
 pub(crate) fn next_statement(cursor: &mut Cursor<'_>) {
-    rest_of_statement(cursor);
+    if !cursor.at_statement_end() {
+        rest_of_statement(cursor);
+    }
     let end = match cursor.peek() {
         b'\n' => cursor.position(),
         _ => scan::line_end(cursor.text(), cursor.position()),
@@ -244,19 +246,20 @@ pub(crate) fn next_directive(cursor: &mut Cursor<'_>) -> Option<usize> {
     let text = cursor.text();
     let mut position = cursor.position();
     while position < text.len() {
-        let line = scan::line(text, position);
-        *cursor = Cursor::new(text, line.start);
-        if line.has_slash {
-            cursor.skip_blanks();
-        }
-        match cursor.peek() {
+        *cursor = Cursor::new(text, position);
+        cursor.skip_blanks();
+        position = match cursor.peek() {
             b'.' => return Some(position),
-            byte if line.has_slash && byte != b'#' => {
-                next_statement(cursor);
-                position = cursor.position();
-            }
-            _ => position = line.next,
-        }
+            b'#' => scan::line_end(text, cursor.position()) + 1,
+            // Only a block comment can take a statement that is not read over a line end.
+            _ => scan::simple_line_end(text, cursor.position()).map_or_else(
+                || {
+                    next_statement(cursor);
+                    cursor.position()
+                },
+                |end| end + 1,
+            ),
+        };
     }
     *cursor = Cursor::new(text, text.len());
     None

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod body;
+mod recent;
 mod repetition;
 
 use std::cell::Cell;
@@ -11,17 +12,17 @@ use std::rc::Rc;
 use wavesmith_base::{Cursor, Limit};
 
 use crate::assembler::Assembler;
-use crate::input::{Frame, FrameKind, Text};
+use crate::input::{Frame, FrameKind, Passage, Text};
 use crate::lexer;
-use crate::memo::Recording;
+use crate::memo::{Candidate, Recording};
 use crate::names::{Keyword, NameId};
 use crate::report::{Mistake, Outcome, quoted};
-use crate::statement::Candidate;
 use arguments::{Arguments, Parameter};
 use body::{Body, Closer, Values};
+use recent::RecentExpansions;
 pub(crate) use repetition::{Repeat, Repetition};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MacroId(u32);
 
 struct Macro<'a> {
@@ -50,6 +51,7 @@ pub(crate) struct Macros<'a> {
     alternate: bool,
     /// Whether `.macros_off` is in force.
     pub disabled: bool,
+    recent: RecentExpansions<'a>,
     /// Space that is used again by each call.
     arguments: Arguments,
     spare_texts: Vec<Rc<Vec<u8>>>,
@@ -138,7 +140,7 @@ impl<'a> Assembler<'a> {
         id: MacroId,
         at: Range<usize>,
         cursor: &mut Cursor<'_>,
-        candidate: Option<Candidate>,
+        candidate: Option<&Candidate>,
     ) -> Outcome {
         let Some(called) = self.macros.defined[id.0 as usize].clone() else {
             return Ok(());
@@ -151,10 +153,43 @@ impl<'a> Assembler<'a> {
             recording: self.begin_recording(candidate),
             calls_before: self.macros.calls,
         };
-        let mut arguments = std::mem::take(&mut self.macros.arguments);
-        self.read_arguments(&called, at.clone(), cursor, &mut arguments)?;
+        // Under `.altmacro`, an argument can stand for a symbol's value.
+        let line = candidate.filter(|_| !self.macros.alternate);
+        let written = line.map(|line| (line, &cursor.text()[at.end.min(line.stop)..line.stop]));
+        let known = written.and_then(|(line, text)| self.macros.recent.find(line.hash, id, text));
+        let passage = match known.zip(line) {
+            Some((passage, line)) => {
+                *cursor = Cursor::new(cursor.text(), line.stop);
+                passage
+            }
+            None => {
+                let passage = self.expand_call(&called, at.clone(), cursor)?;
+                if let Some((line, text)) = written
+                    && cursor.position() == line.stop
+                    && !called.body.counts_calls()
+                    && let Some(old) = self.macros.recent.keep(line.hash, id, text, &passage)
+                {
+                    self.macros.recycle(old.text);
+                }
+                passage
+            }
+        };
         self.confirm_candidate(candidate, cursor);
+        self.macros.calls += 1;
+        called.calls.set(called.calls.get() + 1);
         let statement = lexer::since(at.start, cursor);
+        self.enter(Frame::new(FrameKind::Macro(call), passage, statement))
+    }
+
+    /// Reads a call's arguments, and puts them into the body.
+    fn expand_call(
+        &mut self,
+        called: &Macro<'a>,
+        at: Range<usize>,
+        cursor: &mut Cursor<'_>,
+    ) -> Outcome<Passage<'a>> {
+        let mut arguments = std::mem::take(&mut self.macros.arguments);
+        self.read_arguments(called, at.clone(), cursor, &mut arguments)?;
         let values = Values {
             parameters: &called.parameters,
             arguments: &arguments,
@@ -164,11 +199,8 @@ impl<'a> Assembler<'a> {
             own_calls: called.calls.get(),
         };
         let passage = self.expand(&called.body, &values);
-        let passage = passage.ok_or_else(|| self.too_much_expansion(at))?;
         self.macros.arguments = arguments;
-        self.macros.calls += 1;
-        called.calls.set(called.calls.get() + 1);
-        self.enter(Frame::new(FrameKind::Macro(call), passage, statement))
+        passage.ok_or_else(|| self.too_much_expansion(at))
     }
 
     /// `.exitm`, which leaves the innermost macro or repetition.
@@ -190,12 +222,10 @@ impl<'a> Assembler<'a> {
         self.macros.depth -= 1;
         if let FrameKind::Macro(call) = frame.kind
             && let Some(recording) = call.recording
-            && self.memo.is_open(&recording)
         {
-            let line = &self.input.text()[recording.line.clone()];
-            let code = &self.sections.data()[recording.code_start..];
             let calls = self.macros.calls - call.calls_before;
-            self.memo.finish(&recording, line, code, calls);
+            let (text, data) = (self.input.text(), self.sections.data());
+            self.memo.finish(&recording, text, data, calls);
         }
         self.macros.recycle(frame.passage.text);
     }

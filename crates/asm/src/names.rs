@@ -3,15 +3,17 @@
 //! One look-up tells whether the first word of a statement is a macro, a directive or a mnemonic.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::ops::{Index, IndexMut};
 
-use std::ops::{Index, IndexMut, Range};
-
-use hashbrown::HashTable;
 use wavesmith_base::Cursor;
 use wavesmith_isa::syntax::Mnemonic;
+use wide::bytemuck::cast;
+use wide::i8x16;
 
 use crate::directive::Directive;
-use crate::key::{Key, Store};
+use crate::instruction::ReaderId;
+use crate::key::Key;
 use crate::lexer;
 use crate::macros::MacroId;
 use crate::symbols::SymbolId;
@@ -27,101 +29,197 @@ pub(crate) enum Keyword {
     Unknown,
 }
 
+const PLACES_FOR_EACH_NAME: usize = 4;
+
+type Head = Key<2>;
+
 pub(crate) struct Name {
+    head: Head,
+    hash: u32,
     start: u32,
-    end: u32,
+    length: u32,
+    /// Whether `head` is all of it, and it needs no quotes.
+    is_short_word: bool,
     pub symbol: Option<SymbolId>,
     pub macro_id: Option<MacroId>,
+    pub reader: ReaderId,
     keyword: Option<Keyword>,
 }
 
-type NameKey<'t> = Key<'t, 4>;
-
 impl Name {
     #[inline]
-    fn range(&self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    #[inline]
-    fn text<'b>(&self, bytes: &'b Store) -> &'b [u8] {
-        &bytes.from(0)[self.range()]
+    fn text<'b>(&self, bytes: &'b [u8]) -> &'b [u8] {
+        &bytes[self.start as usize..][..self.length as usize]
     }
 }
 
+/// A name to look up.
+struct Wanted<'t> {
+    text: &'t [u8],
+    head: Head,
+    hash: u32,
+}
+
+impl<'t> Wanted<'t> {
+    /// The first `length` bytes of `rest`.
+    #[inline(always)]
+    fn new(rest: &'t [u8], length: usize) -> Self {
+        let (text, head) = (&rest[..length], Head::new(rest, length));
+        let tail = match length > Head::SIZE {
+            true => hash_of_tail(&text[Head::SIZE..]),
+            false => 0,
+        };
+        let hash = (head.hash(tail) >> 32) as u32;
+        Wanted { text, head, hash }
+    }
+}
+
+#[inline(never)]
+fn hash_of_tail(tail: &[u8]) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(tail)
+}
+
 pub(crate) struct Names {
-    bytes: Store,
+    bytes: Vec<u8>,
     entries: Vec<Name>,
-    table: HashTable<NameId>,
+    /// A name's number plus 1 stands at the place for its hash, or at the first free one after.
+    /// Its length is a power of two, and most places are free.
+    table: Vec<u32>,
 }
 
 impl Default for Names {
     fn default() -> Names {
-        const USUAL_COUNT: usize = 896;
+        const USUAL_COUNT: usize = 1024;
         Names {
-            bytes: Store::with_capacity(24 * USUAL_COUNT),
+            bytes: Vec::with_capacity(24 * USUAL_COUNT),
             entries: Vec::with_capacity(USUAL_COUNT),
-            table: HashTable::with_capacity(USUAL_COUNT),
+            table: vec![0; PLACES_FOR_EACH_NAME * USUAL_COUNT],
         }
     }
 }
 
-#[inline(always)]
-fn next_word<'t>(cursor: &mut Cursor<'t>) -> NameKey<'t> {
-    Key::new(lexer::rest(cursor), lexer::word(cursor).len())
-}
-
 impl Names {
     pub fn find(&self, text: &[u8]) -> Option<NameId> {
-        self.look_up(&Key::new(text, text.len()))
+        self.look_up(&Wanted::new(text, text.len()))
     }
 
     pub fn intern(&mut self, text: &[u8]) -> NameId {
-        self.find(text).unwrap_or_else(|| self.add(text))
+        self.look_up_or_add(Wanted::new(text, text.len()))
     }
 
-    /// [`find`](Names::find) for the word that is next, which is taken.
+    /// [`intern`](Names::intern) for the first `length` bytes of `text`, which is quicker.
+    pub fn intern_start(&mut self, text: &[u8], length: usize) -> NameId {
+        self.look_up_or_add(Wanted::new(text, length))
+    }
+
+    /// [`find`](Names::find) for the word that `text` starts with. Also gives its length.
     #[inline(always)]
-    pub fn find_word(&self, cursor: &mut Cursor<'_>) -> Option<NameId> {
-        self.look_up(&next_word(cursor))
+    pub fn find_word(&self, text: &[u8]) -> Option<(NameId, usize)> {
+        self.guess_word(text).or_else(|| self.find_any_word(text))
+    }
+
+    #[inline(never)]
+    fn find_any_word(&self, text: &[u8]) -> Option<(NameId, usize)> {
+        let length = lexer::word(&mut Cursor::new(text, 0)).len();
+        Some((self.look_up(&Wanted::new(text, length))?, length))
     }
 
     /// [`intern`](Names::intern) for the word that is next, which is taken.
     #[inline(always)]
     pub fn intern_word(&mut self, cursor: &mut Cursor<'_>) -> NameId {
-        let key = next_word(cursor);
-        self.look_up(&key).unwrap_or_else(|| self.add(key.text))
+        let text = lexer::rest(cursor);
+        let guessed = self.guess_word(text);
+        let (id, length) = guessed.unwrap_or_else(|| self.intern_any_word(text));
+        cursor.advance(length);
+        id
+    }
+
+    #[inline(never)]
+    fn intern_any_word(&mut self, text: &[u8]) -> (NameId, usize) {
+        let length = lexer::word(&mut Cursor::new(text, 0)).len();
+        (self.look_up_or_add(Wanted::new(text, length)), length)
+    }
+
+    /// Finds most words with no loop. It takes the text up to a byte that commonly ends a word,
+    /// which is the word if a word with that text is known.
+    #[inline(always)]
+    fn guess_word(&self, text: &[u8]) -> Option<(NameId, usize)> {
+        let window: &[u8; Head::SIZE] = text.first_chunk()?;
+        let mut ends = 0u32;
+        for (index, &chunk) in window.as_chunks::<16>().0.iter().enumerate() {
+            let bytes: i8x16 = cast(chunk);
+            let each = |byte: u8| i8x16::splat(byte.cast_signed());
+            let is_sign = bytes.simd_lt(each(b'.'));
+            let is_end = is_sign | bytes.simd_eq(each(b':')) | bytes.simd_eq(each(b']'));
+            ends |= is_end.to_bitmask() << (16 * index);
+        }
+        let length = ends.trailing_zeros() as usize;
+        if *window.get(length)? == b'$' {
+            return None;
+        }
+        let head = Head::new(window, length);
+        let place = (head.hash(0) >> 32) as usize & self.table.len().wrapping_sub(1);
+        let id = NameId(self.table.get(place)?.wrapping_sub(1));
+        let name = self.entries.get(id.0 as usize)?;
+        ((name.head == head) & name.is_short_word).then_some((id, length))
     }
 
     #[inline(always)]
-    fn look_up(&self, key: &NameKey<'_>) -> Option<NameId> {
-        let mut candidates = self.table.iter_hash(key.hash());
+    fn look_up(&self, wanted: &Wanted<'_>) -> Option<NameId> {
+        let mut place = wanted.hash as usize;
         loop {
-            let id = *candidates.next()?;
-            if key.is_at(&self.bytes, self[id].range()) {
+            place &= self.table.len() - 1;
+            let id = NameId(self.table[place].checked_sub(1)?);
+            let (name, length) = (&self[id], wanted.text.len());
+            if name.head == wanted.head
+                && name.length as usize == length
+                && (length <= Head::SIZE || name.text(&self.bytes) == wanted.text)
+            {
                 return Some(id);
             }
+            place += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn look_up_or_add(&mut self, wanted: Wanted<'_>) -> NameId {
+        match self.look_up(&wanted) {
+            Some(id) => id,
+            None => self.add(wanted.text, wanted.head, wanted.hash),
         }
     }
 
     #[inline(never)]
-    fn add(&mut self, text: &[u8]) -> NameId {
-        let id = NameId(self.entries.len() as u32);
-        let start = self.bytes.len() as u32;
-        self.bytes.push(&[text]);
+    fn add(&mut self, text: &[u8], head: Head, hash: u32) -> NameId {
+        let (id, start) = (NameId(self.entries.len() as u32), self.bytes.len());
+        self.bytes.extend_from_slice(text);
         self.entries.push(Name {
-            start,
-            end: self.bytes.len() as u32,
+            head,
+            hash,
+            start: start as u32,
+            length: text.len() as u32,
+            is_short_word: text.len() < Head::SIZE
+                && text.iter().copied().all(lexer::continues_word),
             symbol: None,
             macro_id: None,
+            reader: ReaderId::NotMade,
             keyword: None,
         });
-        let hash = |id: &NameId| {
-            let range = self.entries[id.0 as usize].range();
-            NameKey::new(self.bytes.from(range.start), range.len()).hash()
-        };
-        self.table.insert_unique(hash(&id), id, hash);
+        if PLACES_FOR_EACH_NAME * self.entries.len() > self.table.len() {
+            self.table = vec![0; 2 * self.table.len()];
+            (0..id.0).for_each(|earlier| self.enter(NameId(earlier)));
+        }
+        self.enter(id);
         id
+    }
+
+    fn enter(&mut self, id: NameId) {
+        let last = self.table.len() - 1;
+        let mut place = self[id].hash as usize & last;
+        while self.table[place] != 0 {
+            place = (place + 1) & last;
+        }
+        self.table[place] = id.0 + 1;
     }
 
     #[inline]
@@ -146,8 +244,10 @@ impl Names {
     #[inline]
     pub fn keyword(&mut self, id: NameId) -> Keyword {
         let name = &mut self.entries[id.0 as usize];
-        let text = name.text(&self.bytes);
-        *name.keyword.get_or_insert_with(|| find_keyword(text))
+        match name.keyword {
+            Some(keyword) => keyword,
+            None => *name.keyword.insert(find_keyword(name.text(&self.bytes))),
+        }
     }
 }
 

@@ -22,13 +22,8 @@ const GPU_VERSION: [&str; 3] = [
 pub(crate) struct RegisterCounts {
     vgprs: NameId,
     sgprs: NameId,
-}
-
-impl RegisterCounts {
-    #[inline]
-    pub fn includes(self, name: NameId) -> bool {
-        name == self.vgprs || name == self.sgprs
-    }
+    /// They are known to be at least this.
+    covered: RegistersNamed,
 }
 
 /// Only the caller's own definitions enter the symbol table.
@@ -48,6 +43,7 @@ pub(crate) fn define(symbols: &mut Symbols, options: &Options) -> RegisterCounts
     let counts = RegisterCounts {
         vgprs: predefine(".amdgcn.next_free_vgpr", 0, true),
         sgprs: predefine(".amdgcn.next_free_sgpr", 0, true),
+        covered: RegistersNamed::default(),
     };
     for (name, value) in &options.definitions {
         let id = symbols.named(name.as_bytes());
@@ -58,16 +54,38 @@ pub(crate) fn define(symbols: &mut Symbols, options: &Options) -> RegisterCounts
 
 impl Assembler<'_> {
     /// Raises the counts to cover the registers that the instruction at `range` names.
-    #[inline]
+    #[inline(always)]
     pub fn count_registers(&mut self, named: RegistersNamed, range: Range<usize>) -> Outcome {
-        let RegisterCounts { vgprs, sgprs } = self.register_counts;
+        let RegisterCounts {
+            vgprs,
+            sgprs,
+            covered,
+        } = self.register_counts;
+        if (named.vgprs <= covered.vgprs) & (named.sgprs <= covered.sgprs) {
+            return Ok(());
+        }
         for (name, count) in [(vgprs, named.vgprs), (sgprs, named.sgprs)] {
             let count = i64::from(count);
             if count > 0 && self.symbols.constant(name).is_none_or(|old| old < count) {
                 self.raise_count(name, count, range.clone())?;
             }
         }
+        self.register_counts.covered = RegistersNamed {
+            vgprs: covered.vgprs.max(named.vgprs),
+            sgprs: covered.sgprs.max(named.sgprs),
+        };
         Ok(())
+    }
+
+    /// To be called when the symbol `name` gets a new definition.
+    #[inline]
+    pub fn note_redefinition(&mut self, name: NameId) {
+        self.memo.note_symbol_change();
+        if name == self.register_counts.vgprs || name == self.register_counts.sgprs {
+            self.register_counts.covered = RegistersNamed::default();
+            // A remembered line would not raise the count again.
+            self.memo.forget();
+        }
     }
 
     #[inline(never)]

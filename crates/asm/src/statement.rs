@@ -8,18 +8,10 @@ use wavesmith_isa::syntax::Mnemonic;
 use crate::assembler::Assembler;
 use crate::directive::Directive;
 use crate::input::{Frame, FrameKind};
-use crate::memo::{LineKey, Recording};
+use crate::memo::{Candidate, Recording, Repeating};
 use crate::names::{Keyword, NameId};
 use crate::report::{self, Mistake, Outcome, quoted};
-use crate::scan::{self, Line};
-use crate::{Listed, hsa, lexer, number};
-
-/// A line that may be remembered, if its first statement turns out to be all of it.
-#[derive(Clone, Copy)]
-pub(crate) struct Candidate {
-    line: Line,
-    hash: u32,
-}
+use crate::{Listed, hsa, lexer, number, scan};
 
 impl<'a> Assembler<'a> {
     pub fn read_statements(&mut self) {
@@ -39,78 +31,81 @@ impl<'a> Assembler<'a> {
     }
 
     /// Reads the current text up to `end`, or until a statement redirects the input.
+    #[inline(never)]
     fn read_lines(&mut self, text: &[u8], mut position: usize, end: usize) {
         let depth = self.input.frames.len() - 1;
-        while position < end {
+        // Statements must not run on past the end, but padding does no harm and speeds them up.
+        let visible = match text[end..] == scan::PADDING {
+            true => text,
+            false => &text[..end],
+        };
+        let mut line = Candidate::default();
+        while position < end && !self.input.redirected {
             if self.conditions.skipping {
-                position = self.skip_to_conditional(&text[..end], position);
-                if position == end {
+                position = self.skip_to_conditional(visible, position);
+                if position >= end {
                     break;
                 }
             }
-            let line = scan::line(text, position);
-            position = line.next;
-            if line.start == line.end {
-                continue;
-            }
+            let mut cursor = Cursor::new(visible, position);
+            cursor.skip_blanks();
             let mut candidate = None;
-            if text[line.start] != b'.' {
-                let statement = LineKey::new(&text[line.start..], line.end - line.start);
-                let hash = statement.hash() as u32;
-                if self.repeat_line(&statement, hash) {
-                    continue;
+            // A directive is never remembered. Marking a `.loc` is left to the ordinary way.
+            if cursor.peek() != b'.' && !self.memo.disabled && !self.dwarf.awaits_code() {
+                let run = Repeating {
+                    symbols: &self.symbols,
+                    data: self.sections.data(),
+                    macro_calls: &mut self.macros.calls,
+                    new_line: &mut line,
+                };
+                let start = position;
+                position = self.memo.repeat(text, start..end, run);
+                if position >= end {
+                    break;
+                } else if position > start {
+                    cursor = Cursor::new(visible, position);
+                    cursor.skip_blanks();
                 }
-                candidate = Some(Candidate { line, hash });
+                candidate = Some(&line).filter(|line| line.is_at(position));
             }
-            position = self.read_line(&text[..end], line, candidate);
-            if self.input.redirected {
-                break;
-            }
+            position = self.read_line(&mut cursor, candidate);
         }
         // `.end` and `.exitm` have moved the position to the end.
         let frame = &mut self.input.frames[depth];
         frame.position = frame.position.max(position);
     }
 
-    /// Appends the code that this line gave before, if it would give the same again.
-    #[inline(always)]
-    fn repeat_line(&mut self, statement: &LineKey<'_>, hash: u32) -> bool {
-        let Some(recalled) = self.memo.recall(statement, hash, &self.symbols) else {
-            return false;
-        };
-        // Growing the section and marking a `.loc` are left to the ordinary way.
-        if self.dwarf.awaits_code() || !recalled.append_to(self.sections.data()) {
-            return false;
-        }
-        self.macros.calls += recalled.macro_calls;
-        true
-    }
-
     /// Reads the statements of a line, and gives the start of the next line.
-    #[inline(never)]
-    fn read_line(&mut self, text: &[u8], line: Line, candidate: Option<Candidate>) -> usize {
-        let mut cursor = Cursor::new(text, line.start);
-        self.input.statement_start = line.start;
-        if let Err(mistake) = self.statement(&mut cursor, candidate) {
+    #[inline(always)]
+    fn read_line(&mut self, cursor: &mut Cursor<'_>, candidate: Option<&Candidate>) -> usize {
+        self.input.statement_start = cursor.position();
+        if !cursor.at_statement_end()
+            && let Err(mistake) = self.statement(cursor, candidate)
+        {
             self.report(mistake);
         }
-        if cursor.position() == line.stop && cursor.at_statement_end() {
-            return line.next;
+        match candidate {
+            Some(line) if cursor.position() == line.stop => line.next,
+            _ if cursor.peek() == b'\n' => cursor.position() + 1,
+            _ => {
+                lexer::next_statement(cursor);
+                cursor.position()
+            }
         }
-        lexer::next_statement(&mut cursor);
-        cursor.position()
     }
 
-    #[inline]
-    fn statement(&mut self, cursor: &mut Cursor<'_>, mut candidate: Option<Candidate>) -> Outcome {
+    #[inline(always)]
+    fn statement(&mut self, cursor: &mut Cursor<'_>, mut candidate: Option<&Candidate>) -> Outcome {
         loop {
             let start = cursor.position();
             if !Cursor::starts_name(cursor.peek()) {
                 self.unusual_start(cursor)?;
             } else {
-                let name = self.symbols.names.intern_word(cursor);
-                let at = start..cursor.position();
-                cursor.skip_blanks();
+                let mut ahead = *cursor;
+                let name = self.symbols.names.intern_word(&mut ahead);
+                let at = start..ahead.position();
+                ahead.skip_blanks();
+                *cursor = ahead;
                 if !cursor.eat(b':') {
                     return self.named_statement(name, at, cursor, candidate);
                 }
@@ -178,13 +173,13 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn named_statement(
         &mut self,
         name: NameId,
         at: Range<usize>,
         cursor: &mut Cursor<'_>,
-        candidate: Option<Candidate>,
+        candidate: Option<&Candidate>,
     ) -> Outcome {
         if cursor.peek() == b'=' && cursor.peek_at(1) != b'=' {
             cursor.eat(b'=');
@@ -198,18 +193,21 @@ impl<'a> Assembler<'a> {
             return self.call_macro(id, at, cursor, candidate);
         }
         match self.symbols.names.keyword(name) {
-            Keyword::Mnemonic(mnemonic) => self.instruction(mnemonic, at, cursor, candidate),
+            Keyword::Mnemonic(mnemonic) => self.instruction(name, mnemonic, at, cursor, candidate),
             Keyword::Directive(directive) => self.directive(directive, at, cursor),
-            Keyword::Unknown => {
-                self.memo.spoil();
-                let word = &cursor.text()[at.clone()];
-                let known = hsa::directive(self, word, at.clone(), cursor);
-                known.unwrap_or_else(|| Err(self.unknown_word(word, at.clone())))?;
-                lexer::end_of_statement(cursor)?;
-                self.list_directive(at.start, cursor);
-                Ok(())
-            }
+            Keyword::Unknown => self.kernel_directive(at, cursor),
         }
+    }
+
+    #[inline(never)]
+    fn kernel_directive(&mut self, at: Range<usize>, cursor: &mut Cursor<'_>) -> Outcome {
+        self.memo.spoil();
+        let word = &cursor.text()[at.clone()];
+        let known = hsa::directive(self, word, at.clone(), cursor);
+        known.unwrap_or_else(|| Err(self.unknown_word(word, at.clone())))?;
+        lexer::end_of_statement(cursor)?;
+        self.list_directive(at.start, cursor);
+        Ok(())
     }
 
     #[cold]
@@ -240,16 +238,14 @@ impl<'a> Assembler<'a> {
 
     /// Starts to watch what the line does. With no candidate it is only part of any outer line.
     #[inline]
-    pub fn begin_recording(&mut self, candidate: Option<Candidate>) -> Option<Recording> {
-        let Candidate { line, hash } = candidate?;
-        let code_start = self.sections.data().len();
-        Some(self.memo.begin(line.start..line.end, hash, code_start))
+    pub fn begin_recording(&mut self, candidate: Option<&Candidate>) -> Option<Recording> {
+        Some(self.memo.begin(candidate?, self.sections.data().len()))
     }
 
     /// Spoils the recording if the scan guessed wrongly where the statement ends.
     #[inline]
-    pub fn confirm_candidate(&mut self, candidate: Option<Candidate>, cursor: &Cursor<'_>) {
-        if candidate.is_some_and(|candidate| candidate.line.stop != cursor.position()) {
+    pub fn confirm_candidate(&mut self, candidate: Option<&Candidate>, cursor: &Cursor<'_>) {
+        if candidate.is_some_and(|line| line.stop != cursor.position()) {
             self.memo.spoil();
         }
     }

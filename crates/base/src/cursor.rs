@@ -69,7 +69,13 @@ impl<'a> Cursor<'a> {
     /// The byte that is `distance` past the next one.
     #[inline]
     pub fn peek_at(&self, distance: usize) -> u8 {
-        *self.text.get(self.position + distance).unwrap_or(&b'\n')
+        match self.text.get(self.position + distance) {
+            Some(&byte) => byte,
+            None => {
+                std::hint::cold_path();
+                b'\n'
+            }
+        }
     }
 
     /// Moves past `count` bytes.
@@ -84,26 +90,7 @@ impl<'a> Cursor<'a> {
         // There is nearly always one space or none.
         self.position += usize::from(self.peek() == b' ');
         if matches!(self.peek(), b' ' | b'\t' | b'/') {
-            self.position = self.after_blanks();
-        }
-    }
-
-    #[inline(never)]
-    fn after_blanks(mut self) -> usize {
-        loop {
-            match self.peek() {
-                b' ' if self.peek_at(1) == b' ' => {
-                    self.position += space_count(&self.text[self.position..])
-                }
-                b' ' | b'\t' => self.position += 1,
-                b'/' if self.peek_at(1) == b'*' => {
-                    match comment_length(&self.text[self.position..]) {
-                        Some(length) => self.position += length,
-                        None => return self.position,
-                    }
-                }
-                _ => return self.position,
-            }
+            self.position = after_blanks(self.text, self.position);
         }
     }
 
@@ -132,18 +119,24 @@ impl<'a> Cursor<'a> {
     /// after it.
     #[inline(always)]
     pub fn short_decimal(&mut self) -> Option<u64> {
-        const SAFE_DIGITS: usize = 18;
-        let (mut value, mut length) = (0, 0);
-        while let digit @ b'0'..=b'9' = self.peek_at(length)
-            && length < SAFE_DIGITS
-        {
-            value = value * 10 + u64::from(digit - b'0');
-            length += 1;
-        }
-        let is_octal = length > 1 && self.peek() == b'0';
-        if length == 0 || is_octal || Self::continues_name(self.peek_at(length)) {
-            return None;
-        }
+        let rest = self.text.get(self.position..)?;
+        let (value, length) = match rest.first_chunk().and_then(|&bytes| few_digits(bytes)) {
+            Some(found) => found,
+            None => decimal(rest)?,
+        };
+        self.position += length;
+        Some(value)
+    }
+
+    /// The same for a [short decimal](Cursor::short_decimal) or a hexadecimal number.
+    #[inline(always)]
+    pub fn plain_number(&mut self) -> Option<u64> {
+        let rest = self.text.get(self.position..)?;
+        let (value, length) = match rest.first_chunk().and_then(|&bytes| few_digits(bytes)) {
+            Some(found) => found,
+            None if rest.starts_with(b"0x") => hexadecimal(rest)?,
+            None => decimal(rest)?,
+        };
         self.position += length;
         Some(value)
     }
@@ -161,58 +154,133 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn name_bytes_or(&mut self, extra: u8) -> &'a [u8] {
         let rest = self.text.get(self.position..).unwrap_or_default();
-        let length = match rest.first_chunk().map(|window| name_length(window, extra)) {
-            Some(length @ ..WINDOW) => length,
-            _ => long_name_length(rest, extra),
-        };
+        let mut length = 0;
+        loop {
+            let Some(&chunk) = rest[length..].first_chunk() else {
+                length += short_name_length(&rest[length..], extra);
+                break;
+            };
+            let within = name_length(chunk, extra);
+            length += within;
+            if within < CHUNK {
+                break;
+            }
+        }
         self.position += length;
         &rest[..length]
     }
 }
 
+/// The value and length of a decimal number of one to four digits, with no branch on how many.
+#[inline(always)]
+fn few_digits(bytes: [u8; 8]) -> Option<(u64, usize)> {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let digits = u64::from_le_bytes(bytes) ^ (EACH_BYTE * u64::from(b'0'));
+    let others = (digits.wrapping_add(EACH_BYTE * (0x80 - 10)) | digits) & (EACH_BYTE * 0x80);
+    let length = others.trailing_zeros() / 8;
+    let next = (u64::from_le_bytes(bytes).wrapping_shr(8 * length)) as u8;
+    let is_octal = (length > 1) & (bytes[0] == b'0');
+    if !(1..=4).contains(&length) | is_octal | Cursor::continues_name(next) {
+        return None;
+    }
+    let digits = (digits as u32) << (32 - 8 * length);
+    let pairs = (digits.wrapping_mul(10).wrapping_add(digits >> 8)) & 0x00ff_00ff;
+    let value = pairs.wrapping_mul(100 << 16 | 1) >> 16;
+    Some((value.into(), length as usize))
+}
+
+/// The same for any decimal number with no suffix that surely fits.
+#[inline(never)]
+fn decimal(text: &[u8]) -> Option<(u64, usize)> {
+    const SAFE_DIGITS: usize = 18;
+    let digits = text
+        .iter()
+        .take(SAFE_DIGITS)
+        .take_while(|byte| byte.is_ascii_digit());
+    let add = |(value, length), digit: &u8| (value * 10 + u64::from(digit - b'0'), length + 1);
+    let (value, length) = digits.fold((0, 0), add);
+    let is_octal = length > 1 && text[0] == b'0';
+    let has_suffix = text
+        .get(length)
+        .copied()
+        .is_some_and(Cursor::continues_name);
+    (length > 0 && !is_octal && !has_suffix).then_some((value, length))
+}
+
+/// The value and length of the number with `0x` and no suffix that `text` starts with.
+#[inline(never)]
+fn hexadecimal(text: &[u8]) -> Option<(u64, usize)> {
+    let digits = text.strip_prefix(b"0x")?;
+    let values = digits
+        .iter()
+        .map_while(|&byte| char::from(byte).to_digit(16));
+    let add = |(value, count): (u64, usize), digit| (value << 4 | u64::from(digit), count + 1);
+    let (value, count) = values.fold((0, 0), add);
+    let has_suffix = digits
+        .get(count)
+        .copied()
+        .is_some_and(Cursor::continues_name);
+    ((1..=16).contains(&count) && !has_suffix).then_some((value, count + 2))
+}
+
+#[inline(never)]
+fn after_blanks(text: &[u8], mut position: usize) -> usize {
+    loop {
+        position += match &text[position..] {
+            spaces @ [b' ', ..] => space_count(spaces),
+            [b'\t', ..] => 1,
+            comment @ [b'/', b'*', ..] => match comment_length(comment) {
+                Some(length) => length,
+                None => return position,
+            },
+            _ => return position,
+        };
+    }
+}
+
 /// The length of the block comment that `text` starts with, if it ends.
+#[inline(never)]
 fn comment_length(text: &[u8]) -> Option<usize> {
-    Some(memchr::memmem::find(&text[2..], b"*/")? + 4)
+    let inside = text.get(3..)?;
+    let slash = memchr::memchr_iter(b'/', inside).find(|&slash| text[slash + 2] == b'*')?;
+    Some(slash + 4)
 }
 
 /// How many of the spaces that `text` starts with can be passed in one step.
 #[inline]
 fn space_count(text: &[u8]) -> usize {
-    let Some(window) = text.first_chunk::<WINDOW>() else {
+    let Some(window) = text.first_chunk::<{ 2 * CHUNK }>() else {
         return 1;
     };
     let mut spaces = 0;
-    for (index, &chunk) in window.as_chunks::<16>().0.iter().enumerate() {
+    for (index, &chunk) in window.as_chunks::<CHUNK>().0.iter().enumerate() {
         spaces |= u8x16::from_array(chunk)
             .simd_eq(u8x16::splat(b' '))
             .to_bitmask()
-            << (16 * index);
+            << (CHUNK * index);
     }
     spaces.trailing_ones() as usize
 }
 
 /// Most names are shorter than this, and are measured with no branch to mispredict.
-const WINDOW: usize = 32;
+const CHUNK: usize = 16;
 
 #[inline(always)]
-fn name_length(window: &[u8; WINDOW], extra: u8) -> usize {
-    let mut in_name = 0;
-    for (index, &chunk) in window.as_chunks::<16>().0.iter().enumerate() {
-        let bytes = u8x16::from_array(chunk);
-        let is = |byte| bytes.simd_eq(u8x16::splat(byte));
-        let within = |bytes: u8x16, first: u8, last: u8| {
-            let distance = bytes - u8x16::splat(first);
-            distance.min(u8x16::splat(last - first)).simd_eq(distance)
-        };
-        let letters = within(bytes | u8x16::splat(b'a' - b'A'), b'a', b'z');
-        let signs = is(b'_') | is(b'.') | is(b'$') | is(b'?') | is(extra);
-        in_name |= (letters | within(bytes, b'0', b'9') | signs).to_bitmask() << (16 * index);
-    }
-    in_name.trailing_ones() as usize
+fn name_length(chunk: [u8; CHUNK], extra: u8) -> usize {
+    let bytes = u8x16::from_array(chunk);
+    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+    let within = |bytes: u8x16, first: u8, last: u8| {
+        let distance = bytes - u8x16::splat(first);
+        distance.min(u8x16::splat(last - first)).simd_eq(distance)
+    };
+    let letters = within(bytes | u8x16::splat(b'a' - b'A'), b'a', b'z');
+    let signs = is(b'_') | is(b'.') | is(b'$') | is(b'?') | is(extra);
+    let in_name = letters | within(bytes, b'0', b'9') | signs;
+    in_name.to_bitmask().trailing_ones() as usize
 }
 
-#[inline(never)]
-fn long_name_length(text: &[u8], extra: u8) -> usize {
+#[cold]
+fn short_name_length(text: &[u8], extra: u8) -> usize {
     let belongs = |&&byte: &&u8| Cursor::continues_name(byte) || byte == extra;
     text.iter().take_while(belongs).count()
 }
@@ -220,6 +288,23 @@ fn long_name_length(text: &[u8], extra: u8) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_number_has_its_value_wherever_the_text_ends() {
+        for padding in ["", "]", ", v0, v1, v2"] {
+            let read =
+                |text: &str| Cursor::new(format!("{text}{padding}").as_bytes(), 0).plain_number();
+            for value in (0..11_000).chain([u64::from(u32::MAX)]) {
+                assert_eq!(read(&format!("{value}")), Some(value));
+                assert_eq!(read(&format!("{value:#X}")), Some(value));
+            }
+            for other in [
+                "", "07", "1b", "1.5", "12345e1", "0x", "0x1p3", "x", "/", ":", "\u{e9}",
+            ] {
+                assert_eq!(read(other), None, "{other}");
+            }
+        }
+    }
 
     #[test]
     fn a_name_ends_at_the_same_bytes_wherever_they_stand() {

@@ -69,14 +69,19 @@ fn float_bits(index: usize, slot: &Slot) -> u64 {
 #[inline]
 pub(crate) fn inline_code(bits: u64, slot: &Slot, gpu: Gpu) -> Option<u32> {
     let unused = 64 - width(slot.element);
-    match (bits << unused) as i64 >> unused {
-        small @ 0..=64 => Some(ZERO + small as u32),
-        small @ -16..=-1 => Some(SIXTY_FOUR + small.unsigned_abs() as u32),
-        _ => {
-            let bits = truncate(bits, slot.element);
-            let index = (0..FLOATS.len()).find(|&index| float_bits(index, slot) == bits)?;
-            Some(FIRST_FLOAT + index as u32).filter(|&code| is_inline(code, gpu))
-        }
+    inline_integer_code((bits << unused) as i64 >> unused).or_else(|| {
+        let bits = truncate(bits, slot.element);
+        let index = (0..FLOATS.len()).find(|&index| float_bits(index, slot) == bits)?;
+        Some(FIRST_FLOAT + index as u32).filter(|&code| is_inline(code, gpu))
+    })
+}
+
+#[inline]
+pub(crate) fn inline_integer_code(integer: i64) -> Option<u32> {
+    match integer {
+        0..=64 => Some(ZERO + integer as u32),
+        -16..=-1 => Some(SIXTY_FOUR + integer.unsigned_abs() as u32),
+        _ => None,
     }
 }
 

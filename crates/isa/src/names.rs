@@ -12,11 +12,17 @@ pub(crate) const DATA_FORMAT_PREFIX: &str = "BUF_DATA_FORMAT_";
 pub(crate) const NUMBER_FORMAT_PREFIX: &str = "BUF_NUM_FORMAT_";
 pub(crate) const UNIFIED_FORMAT_PREFIX: &str = "BUF_FMT_";
 
+/// The GPUs that have a name, its value, and where it starts and ends in `TEXT`.
+type Entry = (u64, u32, u16, u16);
+
 impl Names {
-    fn rows(self) -> impl Iterator<Item = (u64, &'static str, u32)> {
+    fn entries(self) -> &'static [Entry] {
         let list = self as usize;
-        let rows = &ENTRIES[LIST_STARTS[list].into()..LIST_STARTS[list + 1].into()];
-        rows.iter()
+        &ENTRIES[LIST_STARTS[list].into()..LIST_STARTS[list + 1].into()]
+    }
+
+    fn rows(self) -> impl Iterator<Item = (u64, &'static str, u32)> {
+        (self.entries().iter())
             .map(|&(gpus, value, start, end)| (gpus, &TEXT[start.into()..end.into()], value))
     }
 
@@ -28,9 +34,10 @@ impl Names {
     }
 
     pub fn value_of(self, name: &[u8], gpu: Gpu) -> Option<u32> {
-        self.on(gpu)
-            .find(|(known, _)| known.as_bytes() == name)
-            .map(|(_, value)| value)
+        let is_named = |&&(gpus, _, start, end): &&Entry| {
+            gpu.is_in(gpus) && TEXT.as_bytes()[start.into()..end.into()] == *name
+        };
+        self.entries().iter().find(is_named).map(|entry| entry.1)
     }
 
     pub fn name_of(self, value: u32, gpu: Gpu) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use wavesmith_base::Cursor;
 
-use crate::syntax::{Evaluated, Expressions, Mnemonic};
+use crate::syntax::{Evaluated, Expressions, Mnemonic, PlainReader};
 use crate::tables::{Form, ShapeParts};
 use crate::{Gpu, Instruction, Target, Trait, syntax};
 
@@ -77,6 +77,53 @@ fn assert_all(holds: impl Fn(&Case) -> bool) {
 #[test]
 fn bytes_and_refusals_are_llvms() {
     assert_all(|case| case.parsed().as_ref().map(bytes_of) == case.bytes);
+}
+
+/// What the quick reader makes of `text`, if it takes it.
+fn plain_bytes(target: &Target, text: &str) -> Option<Vec<u8>> {
+    let mut cursor = Cursor::new(text.as_bytes(), 0);
+    let reader = PlainReader::new(target, Mnemonic::find(cursor.name())?)?;
+    cursor.skip_blanks();
+    let plain = reader.read(&mut cursor, |cursor| {
+        let sign = if cursor.eat(b'-') { -1 } else { 1 };
+        let value = cursor.plain_number()?.cast_signed().wrapping_mul(sign);
+        cursor.skip_blanks();
+        Some(value)
+    })?;
+    Some(plain.bytes[..plain.size.into()].to_vec())
+}
+
+/// Each recorded line is also tried with other operands, for which the full reader is the judge.
+#[test]
+fn the_quick_reader_gives_the_same_bytes_or_gives_up() {
+    const OPERANDS: &str = "v0 v1 v255 v256 v[2:3] v[3:4] v[4:7] v[6:9] v[0:15] v[8:23] a1 a[2:3] \
+        a[4:7] acc[0:15] s0 s5 s101 s105 s[2:3] s[3:4] s[4:7] vcc vcc_lo exec m0 null off scc \
+        0 64 65 -16 -17 0x3f800000 0x7fff 0xffff 0xffffffff 0x100000000 glc offen offset:4095 \
+        offset:-1 offset:65536 clamp lds";
+    let others = Vec::from_iter(OPERANDS.split_whitespace());
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut taken = 0;
+    for case in cases() {
+        if let Some(bytes) = plain_bytes(&case.target, &case.text) {
+            assert_eq!(Some(bytes), case.bytes, "{}", case.text);
+        }
+        for _ in 0..10 {
+            let mut words = Vec::from_iter(case.text.split([' ', ',']).filter(|it| !it.is_empty()));
+            for _ in 0..random.usize(1..=2) {
+                let place = random.usize(1..=words.len());
+                let replaced = place..words.len().min(place + 1);
+                words.splice(replaced, [others[random.usize(..others.len())]]);
+            }
+            let text = format!("{} {}", words[0], words[1..].join(", "));
+            if let Some(bytes) = plain_bytes(&case.target, &text) {
+                let full = syntax::parse_line(&case.target, text.as_bytes());
+                let full = full.ok().as_ref().map(bytes_of);
+                assert_eq!(Some(bytes), full, "{}: {text}", case.target.gpu);
+                taken += 1;
+            }
+        }
+    }
+    assert!(taken > 1000, "{taken}");
 }
 
 #[test]

@@ -13,12 +13,12 @@ pub(crate) const FIRST_VECTOR_CODE: u32 = 256;
 /// How many vector registers a field can name.
 const VECTOR_COUNT: u16 = 256;
 
-struct NamedRow {
+pub(crate) struct NamedRow {
     special: Special,
-    code: u8,
+    pub code: u8,
     /// The number of dwords that the name stands for, or `u8::MAX` for any.
-    dwords: u8,
-    class: Accepts,
+    pub dwords: u8,
+    pub class: Accepts,
     gpus: u64,
 }
 
@@ -104,6 +104,23 @@ impl RegisterFile {
 }
 
 impl Registers {
+    /// The registers from `first` to `last`, if an operand of `gpu` can name them.
+    #[inline(always)]
+    pub(crate) fn spanning(file: RegisterFile, first: i64, last: i64, gpu: Gpu) -> Option<Self> {
+        let (first, last) = (u8::try_from(first).ok()?, u16::try_from(last).ok()?);
+        let count = u8::try_from(i32::from(last) - i32::from(first) + 1).ok()?;
+        let registers = Registers {
+            file,
+            first: first.into(),
+            count,
+        };
+        let is_shaped = count == 1
+            || matches!(count, 2..=12 | 16 | 32)
+                && (file.is_vector()
+                    || registers.first.is_multiple_of(registers.scalar_alignment()));
+        (is_shaped && file.holds(registers.first, registers.end(), gpu)).then_some(registers)
+    }
+
     /// One more than the number of the last.
     #[inline]
     pub fn end(self) -> u16 {
@@ -156,7 +173,7 @@ impl NamedRow {
 
 impl Special {
     #[inline]
-    fn row(self, gpu: Gpu) -> Option<&'static NamedRow> {
+    pub(crate) fn row(self, gpu: Gpu) -> Option<&'static NamedRow> {
         NAMED
             .iter()
             .find(|row| row.special == self && gpu.is_in(row.gpus))

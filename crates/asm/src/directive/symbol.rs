@@ -48,7 +48,7 @@ impl Assembler<'_> {
         if cursor.peek() == b'.' && !lexer::continues_word(cursor.peek_at(1)) {
             return Err(lexer::expected(cursor, "a name").with_help("move `.` with `.org`"));
         }
-        let name = match cursor.peek().is_ascii_alphabetic() {
+        let name = match lexer::at_name(cursor) {
             true => self.symbols.names.intern_word(cursor),
             false => self.symbols.names.intern(&lexer::symbol_name(cursor)?),
         };
@@ -80,11 +80,7 @@ impl Assembler<'_> {
                 return Err(self.redefinition(id, range));
             }
             id = self.symbols.successor(id);
-            self.memo.note_symbol_change();
-        }
-        // A remembered line would not raise a register count again.
-        if self.register_counts.includes(name) {
-            self.memo.forget();
+            self.note_redefinition(name);
         }
         self.symbols[id].redefinable = redefinable;
         match value {

@@ -6,8 +6,9 @@ use rustc_apfloat::Float;
 use rustc_apfloat::ieee::Double;
 use wavesmith_base::{Cursor, Diagnostic, Limit};
 
-use super::{Binary, Expr, ExprId, Function, Knowledge, Op, Specifier, Unary};
+use super::{Binary, Expr, ExprId, Function, Knowledge, Op, Specifier, Unary, plain};
 use crate::assembler::Assembler;
+use crate::names::NameId;
 use crate::report::{self, Mistake, Outcome, quoted};
 use crate::symbols::{Definition, SymbolId};
 use crate::{lexer, number};
@@ -35,6 +36,16 @@ impl Assembler<'_> {
             Some(value) => Ok(Expr::Known(value)),
             None => Ok(self.conclude(start)),
         }
+    }
+
+    /// The expression that is just the symbol `name`, if that is a label or may become one.
+    pub fn label_expression(&mut self, name: NameId, at: Range<usize>) -> Outcome<Option<ExprId>> {
+        let (symbol, start) = (self.symbols.for_name(name), self.expressions.ops.len());
+        let (Definition::Undefined | Definition::Label(_)) = self.symbols[symbol].definition else {
+            return Ok(None);
+        };
+        self.symbol_term(symbol, None, at)?;
+        Ok(Some(self.expressions.seal(start)))
     }
 
     /// Reads an expression whose value is needed now.
@@ -188,8 +199,12 @@ impl Assembler<'_> {
     fn term(&mut self, cursor: &mut Cursor<'_>, functions: bool) -> Outcome<Operand> {
         let mut ahead = *cursor;
         let value = match ahead.peek() {
-            b'0'..=b'9' => ahead.short_decimal().map(u64::cast_signed),
-            _ => self.constant_symbol(&mut ahead),
+            b'0'..=b'9' => ahead.plain_number().map(u64::cast_signed),
+            _ => {
+                let found = plain::constant(lexer::rest(&ahead), &self.symbols, &mut self.memo);
+                ahead.advance(found.map_or(0, |(_, length)| length.get()));
+                found.map(|(value, _)| value)
+            }
         };
         ahead.skip_blanks();
         if value.is_some() && ahead.peek() != b'(' {
@@ -197,17 +212,6 @@ impl Assembler<'_> {
             return Ok(value);
         }
         self.any_term(cursor, functions)
-    }
-
-    #[inline(always)]
-    fn constant_symbol(&mut self, cursor: &mut Cursor<'_>) -> Option<i64> {
-        if !Cursor::starts_name(cursor.peek()) {
-            return None;
-        }
-        let name = self.symbols.names.find_word(cursor)?;
-        let value = self.symbols.constant(name)?;
-        self.memo.note_read(name, value);
-        Some(value)
     }
 
     #[inline(never)]

@@ -8,6 +8,7 @@ use std::ops::Range;
 use wavesmith_base::Cursor;
 
 use super::Macro;
+use super::body::{SHORT_PIECE, append};
 use crate::assembler::Assembler;
 use crate::lexer;
 use crate::names::NameId;
@@ -52,9 +53,11 @@ impl Arguments {
         self.ranges.len()
     }
 
+    /// The bytes from an argument's start on, and its length.
     #[inline]
-    pub fn get(&self, index: usize) -> &[u8] {
-        &self.bytes[self.ranges[index].clone().unwrap_or_default()]
+    pub fn get(&self, index: usize) -> (&[u8], usize) {
+        let range = self.ranges[index].clone().unwrap_or_default();
+        (&self.bytes[range.start..], range.len())
     }
 }
 
@@ -167,6 +170,7 @@ impl Assembler<'_> {
             arguments.bytes.extend_from_slice(&parameter.default);
             *range = Some(start..arguments.bytes.len());
         }
+        arguments.bytes.extend_from_slice(&[0; SHORT_PIECE]);
         Ok(())
     }
 
@@ -297,7 +301,10 @@ fn plain_argument(cursor: &mut Cursor<'_>, keeps_quotes: bool, out: &mut Vec<u8>
     loop {
         let piece = cursor.position();
         match cursor.peek() {
-            byte if byte.is_ascii_alphanumeric() => out.extend_from_slice(lexer::word(cursor)),
+            byte if byte.is_ascii_alphanumeric() => {
+                let rest = lexer::rest(cursor);
+                append(out, rest, lexer::word(cursor).len());
+            }
             _ if cursor.at_statement_end() => break,
             b',' if depth == 0 => break,
             b' ' | b'\t' if depth == 0 => {
@@ -342,10 +349,12 @@ fn plain_argument(cursor: &mut Cursor<'_>, keeps_quotes: bool, out: &mut Vec<u8>
     Ok(given)
 }
 
-#[inline]
+#[inline(always)]
 fn take_operator(cursor: &mut Cursor<'_>, length: usize, out: &mut Vec<u8>) {
     out.push(cursor.peek());
-    out.extend((length > 1).then(|| cursor.peek_at(1)));
+    if length > 1 {
+        out.push(cursor.peek_at(1));
+    }
     cursor.advance(length);
     if matches!(cursor.peek(), b' ' | b'\t') {
         skip_separating_blanks(cursor);
@@ -354,11 +363,12 @@ fn take_operator(cursor: &mut Cursor<'_>, length: usize, out: &mut Vec<u8>) {
 
 /// Takes blanks and the comments right after them. To LLVM, more blanks after those are a second
 /// separator.
+#[inline(always)]
 fn skip_separating_blanks(cursor: &mut Cursor<'_>) {
     while matches!(cursor.peek(), b' ' | b'\t') {
         cursor.advance(1);
     }
-    while lexer::rest(cursor).starts_with(b"/*") {
+    while cursor.peek() == b'/' && cursor.peek_at(1) == b'*' {
         lexer::skip_piece(cursor);
     }
 }

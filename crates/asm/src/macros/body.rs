@@ -15,6 +15,9 @@ use crate::names::Names;
 use crate::report::{Mistake, Outcome, quoted};
 use crate::{lexer, scan};
 
+/// Most pieces of a body, and most arguments, have at most this many bytes.
+pub(super) const SHORT_PIECE: usize = 32;
+
 /// The directive that ends a body.
 #[derive(Clone, Copy)]
 pub(super) enum Closer {
@@ -46,6 +49,14 @@ pub(super) struct Body<'a> {
     pub passage: Passage<'a>,
     /// Its pieces without and with `.altmacro`.
     pieces: [OnceCell<Vec<Piece>>; 2],
+}
+
+impl Body<'_> {
+    /// Whether it has been found to hold `\@` or `\+`.
+    pub fn counts_calls(&self) -> bool {
+        let mut pieces = self.pieces.iter().filter_map(OnceCell::get).flatten();
+        pieces.any(|piece| matches!(piece.then, Insert::AllCalls | Insert::OwnCalls))
+    }
 }
 
 /// Text to copy, and what to put after it.
@@ -107,6 +118,7 @@ impl<'a> Assembler<'a> {
     /// The body with `values` put in, unless that would pass the limit on expansion.
     pub(super) fn expand(&mut self, body: &Body<'a>, values: &Values<'_>) -> Option<Passage<'a>> {
         let source = body.passage.bytes();
+        let and_after = &body.passage.text[body.passage.range.start..];
         let pieces = body.pieces[usize::from(values.alternate)]
             .get_or_init(|| cut(source, values, &self.symbols.names));
         if pieces.len() == 1 {
@@ -117,11 +129,12 @@ impl<'a> Assembler<'a> {
         let text = Rc::make_mut(&mut shared);
         text.clear();
         for piece in pieces {
-            text.extend_from_slice(&source[piece.text.clone()]);
+            append(text, &and_after[piece.text.start..], piece.text.len());
             let count = match piece.then {
                 Insert::Nothing => continue,
                 Insert::Argument(index) => {
-                    text.extend_from_slice(values.arguments.get(values.first_argument + index));
+                    let (rest, length) = values.arguments.get(values.first_argument + index);
+                    append(text, rest, length);
                     if text.len() as u64 > most {
                         return None;
                     }
@@ -140,6 +153,20 @@ impl<'a> Assembler<'a> {
             range,
             written: body.passage.written.expanded(),
         })
+    }
+}
+
+/// Appends the first `length` bytes of `rest`.
+#[inline(always)]
+pub(super) fn append(text: &mut Vec<u8>, rest: &[u8], length: usize) {
+    match rest.first_chunk::<SHORT_PIECE>() {
+        // Copying too much and cutting back needs no call.
+        Some(window) if length <= SHORT_PIECE => {
+            let end = text.len() + length;
+            text.extend(*window);
+            text.truncate(end);
+        }
+        _ => text.extend_from_slice(&rest[..length]),
     }
 }
 

@@ -7,6 +7,8 @@ use crate::case_file::options_for;
 const START: &str = "
 .set a, 1
 .set b, 2
+.set a$b, 3
+.set \"a<b\", 4
 .macro m x=0
 .if a > 2
 v_mov_b32 v[a + \\x], b
@@ -38,7 +40,17 @@ const LINES: &[&str] = &[
     "s_mov_b32 s0, .amdgcn.next_free_vgpr",
     ".set .amdgcn.next_free_vgpr, 0",
     "1: s_branch 1b",
+    "v_add_co_u32 v[a*2-1+b*0], vcc, -3*b, v[ a ]",
+    "buffer_load_dword v[a], off, s[4:7], 0x10 offset:4*b sc0",
+    "v_mov_b32 v[a$b], \"a<b\"",
+    "v_mov_b32 v0, a<b",
+    "/* a */ s_nop a /* b */",
+    "  s_cbranch_scc0 later",
     "m",
+    "m 1 ; a comment",
+    "m ';'",
+    "m ';'-1",
+    ".altmacro\nm %a\n.noaltmacro",
     "m b",
     "twice a",
     "count",

@@ -1,7 +1,7 @@
 //! The rules between an instruction's operands and modifiers.
 
 use arrayvec::ArrayVec;
-use wavesmith_isa_layout::{Checks, Implicit};
+use wavesmith_isa_layout::{Checks, Implicit, Shape};
 
 use super::{Attempt, Place};
 use crate::error::{Error, Result};
@@ -38,6 +38,15 @@ impl ScalarReads {
         {
             self.add(code.into(), size, place);
         }
+    }
+}
+
+/// How many scalar sources and literals a vector instruction may read.
+#[inline]
+pub(super) fn constant_bus_limit(shape: &Shape, gpu: Gpu) -> u8 {
+    match gpu.has(Capability::WideConstantBus) && !shape.is(Trait::WideShift) {
+        true => 2,
+        false => 1,
     }
 }
 
@@ -97,11 +106,7 @@ impl Attempt<'_> {
         if reads <= 1 {
             return Ok(());
         }
-        let limit = if gpu.has(Capability::WideConstantBus) && !self.shape.is(Trait::WideShift) {
-            2
-        } else {
-            1
-        };
+        let limit = constant_bus_limit(self.shape, gpu).into();
         // The lane to write may come from m0, past the bus.
         let m0 = Special::M0.code(gpu).map(u32::from);
         let exempt =

@@ -26,8 +26,10 @@ pub(crate) fn unsupported(target: &Target, mnemonic: Mnemonic, place: Place) -> 
     }
     let others =
         || Gpu::all().filter(|other| !other.is_generic() && name.forms(*other).next().is_some());
-    let mut operations = others().flat_map(|other| name.forms(other).map(Form::operation));
-    let help = match operations.find_map(|operation| Name::of(operation, gpu)) {
+    // A name can change its meaning, as `v_add_u32` did. The latest one is the likeliest.
+    let operations = others().flat_map(|other| name.forms(other).map(Form::operation));
+    let local_names = operations.filter_map(|operation| Name::of(operation, gpu));
+    let help = match local_names.last() {
         Some(local) => format!("{gpu} calls it `{}`", local.text()),
         None => format!("it is on {}", ranges_of(others())),
     };

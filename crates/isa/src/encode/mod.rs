@@ -11,6 +11,7 @@ mod explain;
 mod literal;
 mod memory_checks;
 mod operands;
+pub(crate) mod plain;
 
 pub use argument::Argument;
 pub(crate) use argument::{Forced, Kind, Place, Request, Setting};
@@ -104,6 +105,22 @@ impl Instruction {
         }
         Ok(encode(target, Mnemonic::plain(name), &request)?.instruction)
     }
+
+    /// `form` with its opcode and the defaults of its modifiers, but no operands.
+    #[inline]
+    pub(crate) fn blank(target: &Target, form: Form) -> Instruction {
+        let shape = form.shape();
+        let mut words = shape.initial;
+        words.set(&shape.opcode, form.opcode());
+        Instruction {
+            words,
+            form,
+            second: None,
+            length: shape.dwords,
+            gpu: target.gpu,
+            wave_size: target.wave_size,
+        }
+    }
 }
 
 impl Request {
@@ -148,21 +165,11 @@ pub(crate) fn encode(target: &Target, mnemonic: Mnemonic, request: &Request) -> 
 impl<'a> Attempt<'a> {
     #[inline]
     fn new(target: &'a Target, form: Form, request: &'a Request) -> Self {
-        let shape = form.shape();
-        let mut words = shape.initial;
-        words.set(&shape.opcode, form.opcode());
         Attempt {
             target,
             request,
-            shape,
-            instruction: Instruction {
-                words,
-                form,
-                second: None,
-                length: shape.dwords,
-                gpu: target.gpu,
-                wave_size: target.wave_size,
-            },
+            shape: form.shape(),
+            instruction: Instruction::blank(target, form),
             literal: None,
             scalars: ScalarReads::default(),
             decided: 0,

@@ -8,6 +8,7 @@ mod modifier;
 mod number;
 mod operand;
 pub(crate) mod packed;
+mod plain;
 mod reader;
 mod register;
 mod swizzle;
@@ -16,6 +17,7 @@ mod symbolic;
 use std::ops::Range;
 
 pub use mnemonic::Mnemonic;
+pub use plain::{Plain, PlainReader};
 use wavesmith_base::Cursor;
 
 use self::number::PlainNumbers;
@@ -23,7 +25,7 @@ use self::reader::Reader;
 use crate::encode::{self, Encoded, Place, Request};
 pub use crate::error::Error;
 use crate::names::Names;
-use crate::{Encoding, Gpu, Instruction, Target};
+use crate::{Encoding, Gpu, Instruction, RegisterFile, Registers, Target};
 
 /// What an integer expression came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,8 +80,15 @@ pub struct RegistersNamed {
     pub sgprs: u16,
     /// Vector registers.
     pub vgprs: u16,
-    /// Accumulation registers.
-    pub agprs: u16,
+}
+
+impl RegistersNamed {
+    #[inline(always)]
+    fn cover(&mut self, registers: Registers) {
+        let end_if = |file| registers.end() * u16::from(registers.file == file);
+        self.sgprs = self.sgprs.max(end_if(RegisterFile::Sgpr));
+        self.vgprs = self.vgprs.max(end_if(RegisterFile::Vgpr));
+    }
 }
 
 /// An instruction that was read from text.

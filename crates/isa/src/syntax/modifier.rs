@@ -10,7 +10,16 @@ use crate::encode::{Request, Setting};
 use crate::error::{Error, Result};
 use crate::names::{self, Names};
 use crate::tables::ShapeParts;
-use crate::{Capability, Modifier};
+use crate::{Capability, Gpu, Modifier};
+
+/// The modifier that a bare name can stand for, and its value.
+pub(super) fn flag_named(name: &[u8], gpu: Gpu) -> Option<(Modifier, i64)> {
+    let as_flag = |name| Modifier::from_name(name).filter(|it| it.notation() == Notation::Flag);
+    let as_pattern = || Names::SinglePattern.value_of(name, gpu);
+    (as_flag(name).map(|flag| (flag, 1)))
+        .or_else(|| Some((as_flag(name.strip_prefix(b"no")?)?, 0)))
+        .or_else(|| Some((Modifier::DppControl, as_pattern()?.into())))
+}
 
 impl Reader<'_, '_> {
     /// Takes a modifier if one is next, and says whether it did.
@@ -48,19 +57,7 @@ impl Reader<'_, '_> {
 
     /// A bare name is an ordinary symbol while the instruction can take it as an operand.
     fn flag(&self, name: &str, mnemonic: Mnemonic, request: &Request) -> Option<(Modifier, i64)> {
-        let as_flag = |name| {
-            Modifier::from_name(name).filter(|modifier| modifier.notation() == Notation::Flag)
-        };
-        let (modifier, value) = (as_flag(name).map(|flag| (flag, 1)))
-            .or_else(|| Some((as_flag(name.strip_prefix("no")?)?, 0)))
-            .or_else(|| {
-                Some((
-                    Modifier::DppControl,
-                    Names::SinglePattern
-                        .value_of(name.as_bytes(), self.target.gpu)?
-                        .into(),
-                ))
-            })?;
+        let (modifier, value) = flag_named(name.as_bytes(), self.target.gpu)?;
         let mut shapes = mnemonic.forms(self.target).map(|form| form.shape());
         // `a16` and `scc` are also registers.
         let is_register = register::is_next(Cursor::new(name.as_bytes(), 0));

@@ -19,27 +19,16 @@ pub(super) fn plain_integer(cursor: &mut Cursor) -> Option<i64> {
 #[inline(always)]
 fn unsigned(cursor: &mut Cursor) -> Option<u64> {
     match cursor.peek().is_ascii_digit() {
-        true => cursor
-            .short_decimal()
-            .or_else(|| long_or_hexadecimal(cursor)),
+        true => cursor.plain_number().or_else(|| long_decimal(cursor)),
         false => None,
     }
 }
 
-fn long_or_hexadecimal(cursor: &mut Cursor) -> Option<u64> {
-    let radix = match (cursor.peek(), cursor.peek_at(1)) {
-        (b'0', b'x') if cursor.peek_at(2).is_ascii_hexdigit() => 16,
-        (b'0', b'0'..=b'9') => return None,
-        (b'0'..=b'9', _) => 10,
-        _ => return None,
-    };
-    cursor.advance(if radix == 16 { 2 } else { 0 });
-    let mut value = 0u64;
-    while let Some(digit) = char::from(cursor.peek()).to_digit(radix) {
-        value = value.checked_mul(radix.into())?.checked_add(digit.into())?;
-        cursor.advance(1);
-    }
-    (!Cursor::continues_name(cursor.peek())).then_some(value)
+#[cold]
+fn long_decimal(cursor: &mut Cursor) -> Option<u64> {
+    let digits = cursor.name_bytes_or(b'_');
+    let value = str::from_utf8(digits).ok()?.parse().ok();
+    value.filter(|_| !digits.starts_with(b"0"))
 }
 
 /// Takes a float with its sign, and the blanks after it.

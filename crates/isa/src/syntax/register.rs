@@ -163,27 +163,9 @@ impl Reader<'_, '_> {
         last: i64,
         start: usize,
     ) -> Result<Registers> {
-        let in_file = 0 <= first
-            && (first..u16::MAX.into()).contains(&last)
-            && file.holds(first as u16, last as u16 + 1, self.target.gpu);
-        let count = last.wrapping_sub(first).wrapping_add(1);
-        let registers = Registers {
-            file,
-            first: first as u16,
-            count: count as u8,
-        };
-        let aligned =
-            file.is_vector() || registers.first.is_multiple_of(registers.scalar_alignment());
-        if !(in_file && aligned && matches!(count, 1..=12 | 16 | 32)) {
-            return Err(self.no_such_registers(file, first, last, start));
-        }
-        let named = &mut self.registers;
-        match file {
-            RegisterFile::Sgpr => named.sgprs = named.sgprs.max(registers.end()),
-            RegisterFile::Vgpr => named.vgprs = named.vgprs.max(registers.end()),
-            RegisterFile::Agpr => named.agprs = named.agprs.max(registers.end()),
-            RegisterFile::Ttmp => {}
-        }
+        let registers = Registers::spanning(file, first, last, self.target.gpu)
+            .ok_or_else(|| self.no_such_registers(file, first, last, start))?;
+        self.registers.cover(registers);
         Ok(registers)
     }
 
