@@ -5,6 +5,7 @@ use wavesmith_asm::assemble;
 use crate::case_file::options_for;
 
 const START: &str = "
+later:
 .set a, 1
 .set b, 2
 .set a$b, 3
