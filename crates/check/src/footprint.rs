@@ -140,6 +140,15 @@ impl Footprint {
         self.delay.classes & classes != 0
     }
 
+    /// The banks that it chooses, if it is an `s_set_vgpr_msb`.
+    pub fn banks_set(&self) -> Option<u8> {
+        let setter = self
+            .instruction
+            .as_ref()
+            .filter(|_| self.is(class::SETS_BANKS))?;
+        Some(model::immediate(setter) as u8)
+    }
+
     pub fn operation(&self) -> Option<Operation> {
         self.instruction.map(|instruction| instruction.operation())
     }

@@ -25,6 +25,8 @@ pub(crate) struct Program {
     footprint_numbers: HashMap<(Instruction, u8), u32>,
     /// The footprint of each step. The last step is no instruction.
     steps: Vec<u32>,
+    /// What the last `s_set_vgpr_msb` in the order of the code chose. Most paths agree with that.
+    likely_banks: u8,
     /// The address of each step, in rising order, if the code has been laid out.
     pub addresses: Vec<u64>,
     /// Where control comes in from outside.
@@ -49,6 +51,7 @@ impl Program {
             footprints: vec![Footprint::invalid()],
             footprint_numbers: HashMap::default(),
             steps: Vec::new(),
+            likely_banks: 0,
             addresses: Vec::new(),
             roots: Vec::new(),
             targets: HashMap::default(),
@@ -60,17 +63,20 @@ impl Program {
         }
     }
 
-    /// Makes room for this many steps, of which about half will be distinct.
+    /// Makes room for this many steps.
     pub fn reserve(&mut self, steps: usize) {
         self.steps.reserve(steps + 1);
-        self.footprints.reserve(steps / 2);
-        self.footprint_numbers.reserve(steps / 2);
+        self.footprints.reserve(steps);
+        self.footprint_numbers.reserve(steps);
     }
 
     /// Appends an instruction, or something that is none.
     pub fn push(&mut self, instruction: Option<&Instruction>) {
-        let number = instruction.map_or(0, |instruction| self.intern(instruction, 0));
+        let number = instruction.map_or(0, |it| self.intern(it, self.likely_banks));
         self.steps.push(number);
+        self.likely_banks = self.footprints[number as usize]
+            .banks_set()
+            .unwrap_or(self.likely_banks);
     }
 
     fn intern(&mut self, instruction: &Instruction, banks: u8) -> u32 {
@@ -133,18 +139,10 @@ impl Program {
         if !self.footprints.iter().any(|it| it.is(class::SETS_BANKS)) {
             return;
         }
-        let run = |banks: &mut u8, step| {
-            let footprint = self.at(step);
-            if let Some(setter) = footprint
-                .instruction
-                .filter(|_| footprint.is(class::SETS_BANKS))
-            {
-                *banks = model::immediate(&setter) as u8;
-            }
-        };
+        let run = |banks: &mut u8, step| *banks = self.at(step).banks_set().unwrap_or(*banks);
         let solution = self.solve(0, run, |&banks, _, _| Some(banks), |_, _| false);
         for (step, banks) in solution.for_every_step(self, run).into_iter().enumerate() {
-            if let Some(instruction) = self.at(step as Step).instruction.filter(|_| banks != 0) {
+            if let Some(instruction) = self.at(step as Step).instruction {
                 self.steps[step] = self.intern(&instruction, banks);
             }
         }
