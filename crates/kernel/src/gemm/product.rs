@@ -163,7 +163,9 @@ impl Product {
             .map(|fragment| reader.widened(builder, fragment));
         let a: Vec<Var> = a.collect::<Result<_>>()?;
         let (has_short_form, run) = (builder.has(VFmacF32), self.sums[0][0].count());
-        for (b, column) in b.into_iter().zip(0..) {
+        // The last to be loaded goes first, so that one wait serves all.
+        let columns = 0..b.len() as u32;
+        for (b, column) in b.into_iter().zip(columns).rev() {
             let b = reader.widened(builder, b)?;
             for step in 0..reader.count {
                 for (row, a) in self.sums.iter().zip(&a) {
