@@ -1,16 +1,18 @@
 //! An instruction statement: the `isa` crate reads its operands, and its words go into the section.
 
+mod quick;
+
 use std::ops::Range;
 
+pub(crate) use quick::ReaderId;
 use wavesmith_base::{AddressRow, Cursor, Diagnostic};
-use wavesmith_isa::syntax::{self, Evaluated, Mnemonic, PlainReader};
+use wavesmith_isa::syntax::{self, Evaluated, Mnemonic};
 use wavesmith_isa::{Capability, Encoding, Instruction};
 
 use crate::assembler::Assembler;
-use crate::expr::{Expr, ExprId, plain};
+use crate::expr::{Expr, ExprId};
 use crate::fixup::{Field, Fixup};
 use crate::memo::Candidate;
-use crate::names::NameId;
 use crate::report::{Mistake, Outcome, quoted};
 use crate::sections::Filling;
 use crate::{Listed, ListedFixup, lexer};
@@ -18,14 +20,6 @@ use crate::{Listed, ListedFixup, lexer};
 /// Whether LLVM keeps this branch from having the one offset that some GPUs get wrong.
 pub(crate) fn has_offset_bug(branch: &Instruction) -> bool {
     branch.gpu().has(Capability::BranchOffsetBug) && branch.encoding() == Encoding::Sopp
-}
-
-/// Which of the assembler's quick readers a mnemonic has.
-#[derive(Clone, Copy)]
-pub(crate) enum ReaderId {
-    NotMade,
-    Made(u16),
-    None,
 }
 
 /// Reads the expressions in operands on behalf of the `isa` crate.
@@ -76,16 +70,13 @@ impl Assembler<'_> {
     #[inline(never)]
     pub fn instruction(
         &mut self,
-        word: NameId,
         mnemonic: Mnemonic,
         name: Range<usize>,
         cursor: &mut Cursor<'_>,
         candidate: Option<&Candidate>,
     ) -> Outcome {
         let recording = self.begin_recording(candidate);
-        if !self.plain_instruction(word, mnemonic, name.clone(), cursor)? {
-            self.any_instruction(mnemonic, name, cursor)?;
-        }
+        self.read_and_emit(mnemonic, name, cursor)?;
         if let Some(recording) = recording {
             self.confirm_candidate(candidate, cursor);
             let data = self.sections.data();
@@ -94,83 +85,7 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Reads and emits the instruction if that can be done the quick way, and says whether it did.
-    #[inline(always)]
-    fn plain_instruction(
-        &mut self,
-        word: NameId,
-        mnemonic: Mnemonic,
-        name: Range<usize>,
-        cursor: &mut Cursor<'_>,
-    ) -> Outcome<bool> {
-        let reader = match self.symbols.names[word].reader {
-            ReaderId::NotMade => self.make_reader(word, mnemonic),
-            known => known,
-        };
-        let ReaderId::Made(number) = reader else {
-            return Ok(false);
-        };
-        let reader = &self.readers[usize::from(number)];
-        let integer = |cursor: &mut Cursor<'_>| plain::sum(cursor, &self.symbols, &mut self.memo);
-        let Some(plain) = reader.read(cursor, integer) else {
-            return self.plain_branch(number, name, cursor);
-        };
-        self.count_registers(plain.registers, name)?;
-        let data = self.room_for(plain.size.into())?;
-        let end = data.len() + usize::from(plain.size);
-        data.extend(plain.bytes);
-        data.truncate(end);
-        Ok(true)
-    }
-
-    #[inline(never)]
-    fn plain_branch(
-        &mut self,
-        reader: u16,
-        name: Range<usize>,
-        cursor: &mut Cursor<'_>,
-    ) -> Outcome<bool> {
-        let (start, mut ahead) = (cursor.position(), *cursor);
-        let Some((branch, label)) = self.readers[usize::from(reader)].read_branch(&mut ahead)
-        else {
-            return Ok(false);
-        };
-        let operand = start..start + label.len();
-        let label = self
-            .symbols
-            .names
-            .intern_start(lexer::rest(cursor), label.len());
-        let Some(expression) = self.label_expression(label, operand.clone())? else {
-            return Ok(false);
-        };
-        *cursor = ahead;
-        let fixup = syntax::Fixup {
-            kind: syntax::FixupKind::Branch,
-            offset: 0,
-            expression: expression.0,
-        };
-        self.emit_with_records(branch, Some(fixup), name.start..operand.end, operand)?;
-        Ok(true)
-    }
-
-    #[inline(never)]
-    fn make_reader(&mut self, word: NameId, mnemonic: Mnemonic) -> ReaderId {
-        // A run that watches each instruction needs more than its bytes.
-        let number = u16::try_from(self.readers.len()).ok();
-        let number = number.filter(|_| !self.memo.disabled);
-        let mut id = ReaderId::None;
-        if let Some(number) = number
-            && let Some(reader) = PlainReader::new(&self.target, mnemonic)
-        {
-            self.readers.push(reader);
-            id = ReaderId::Made(number);
-        }
-        self.symbols.names[word].reader = id;
-        id
-    }
-
-    #[inline(never)]
-    fn any_instruction(
+    fn read_and_emit(
         &mut self,
         mnemonic: Mnemonic,
         name: Range<usize>,

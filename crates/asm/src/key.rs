@@ -14,7 +14,7 @@ const WIDEST: usize = 64;
 static MASKS: [[u8; WIDEST]; 2] = [[u8::MAX; WIDEST], [0; WIDEST]];
 
 /// Arbitrary numbers with well-mixed bits: the fraction of pi.
-const SEEDS: [[u64; 2]; WIDEST / CHUNK] = [
+pub(crate) const SEEDS: [[u64; 2]; WIDEST / CHUNK] = [
     [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344],
     [0xa409_3822_299f_31d0, 0x082e_fa98_ec4e_6c89],
     [0x4528_21e6_38d0_1377, 0xbe54_66cf_34e9_0c6c],
@@ -23,6 +23,7 @@ const SEEDS: [[u64; 2]; WIDEST / CHUNK] = [
 
 /// Up to `CHUNKS` times 16 bytes of text, filled up with zeros.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(crate) struct Key<const CHUNKS: usize>([u8x16; CHUNKS]);
 
 impl<const CHUNKS: usize> Key<CHUNKS> {
@@ -46,10 +47,15 @@ impl<const CHUNKS: usize> Key<CHUNKS> {
         for (chunk, seed) in self.0.into_iter().zip(SEEDS) {
             sums += cast::<_, i16x8>(chunk).dot(cast(seed));
         }
-        let [low, high]: [u64; 2] = cast(sums);
-        let low = (low ^ before.rotate_left(32)).wrapping_mul(SEEDS[0][0]);
-        low.wrapping_add(high.wrapping_mul(SEEDS[2][0]))
+        mix(cast(sums), before)
     }
+}
+
+/// The hash of a key whose products with the seeds have these sums.
+#[inline(always)]
+pub(crate) fn mix([low, high]: [u64; 2], before: u64) -> u64 {
+    let low = (low ^ before.rotate_left(32)).wrapping_mul(SEEDS[0][0]);
+    low.wrapping_add(high.wrapping_mul(SEEDS[2][0]))
 }
 
 impl<const CHUNKS: usize> PartialEq for Key<CHUNKS> {

@@ -8,10 +8,12 @@ mod repeat;
 
 use std::ops::Range;
 
-pub(crate) use repeat::{Candidate, Repeating};
+use repeat::Vectors;
+pub(crate) use repeat::{Candidate, Repeating, Stop};
+use wavesmith_isa::syntax::Plain;
 
-use crate::key::Key;
 use crate::names::NameId;
+use crate::scan::{LineKey, Portable, WINDOW};
 use crate::symbols::Symbols;
 
 /// Past this many entries or bytes, everything is forgotten.
@@ -25,17 +27,18 @@ const MOST_BYTES: usize = 4096;
 /// Code of at most this many bytes lies in its entry.
 const SHORT_CODE: usize = 16;
 
-/// A line's text is some whole keys, and then its last bytes as another.
-type LineKey = Key<4>;
+/// A count of the changes to symbols, from 1 up.
+type Changes = u32;
 
 struct Entry {
+    /// A line's text is some whole windows, and then these bytes.
     ending: LineKey,
     short_code: [u8; SHORT_CODE],
     /// The text before `ending` starts here in `bytes`, and then comes the code if it is long.
     start: u32,
     reads_start: u32,
-    /// The value of `symbol_changes` when the reads were last seen to hold.
-    checked: u32,
+    /// Up to this count, copying `short_code` is all that there is to do.
+    holds_until: Changes,
     text_length: u16,
     code_length: u16,
     read_count: u16,
@@ -43,51 +46,66 @@ struct Entry {
 }
 
 impl Entry {
-    /// Whether it is for `line`, which ends in `ending`.
-    #[inline(always)]
-    fn is_for(&self, line: &[u8], ending: &LineKey, bytes: &[u8]) -> bool {
-        let (before, _) = line.as_chunks::<{ LineKey::SIZE }>();
-        let stored = || bytes[self.start as usize..].as_chunks().0;
-        (self.ending == *ending) & (usize::from(self.text_length) == line.len())
-            && (before.is_empty() || before.iter().zip(stored()).all(|(one, other)| one == other))
+    fn long_code(&self) -> Range<usize> {
+        let start = self.start as usize + usize::from(self.text_length) / WINDOW * WINDOW;
+        start..start + usize::from(self.code_length)
     }
 
-    fn long_code(&self) -> Range<usize> {
-        let before = usize::from(self.text_length) / LineKey::SIZE * LineKey::SIZE;
-        let start = self.start as usize + before;
-        start..start + usize::from(self.code_length)
+    /// Notes that its reads held when there had been `changes`.
+    #[inline(always)]
+    fn held_at(&mut self, changes: Changes) {
+        let is_simple = self.macro_calls == 0 && usize::from(self.code_length) <= SHORT_CODE;
+        self.holds_until = match self.read_count {
+            _ if !is_simple => 0,
+            0 => Changes::MAX - 1,
+            _ => changes,
+        };
     }
 }
 
-/// A line whose effects are being watched.
-#[derive(Clone)]
-pub(crate) struct Recording {
+/// The point from which the reads of a line are listed.
+#[derive(Clone, Copy)]
+pub(crate) struct Reads {
     start: usize,
-    hash: u32,
-    stop: usize,
-    is_outdated: bool,
+    changes: Changes,
+}
+
+/// A line whose effects are being watched.
+pub(crate) struct Recording {
+    line: Candidate,
     /// The length of the section's data when it began.
     code_start: usize,
-    reads_start: usize,
-    symbol_changes: u32,
+    reads: Reads,
     spoilings: u64,
+}
+
+/// What a line gave.
+struct Effect<'e> {
+    short_code: [u8; SHORT_CODE],
+    code_length: usize,
+    /// All its code, if that is not short.
+    long_code: &'e [u8],
+    macro_calls: u64,
 }
 
 pub(crate) struct Memo {
     /// For each hash, the entry that was last made with it. A stale number does no harm.
     index: Vec<u16>,
+    /// The low bits of a hash that the index has no use for.
+    spare_bits: u32,
     entries: Vec<Entry>,
     bytes: Vec<u8>,
     reads: Vec<(NameId, i64)>,
     /// The constants that were read since the outermost open recording began.
     open_reads: Vec<(NameId, i64)>,
     open_count: usize,
-    symbol_changes: u32,
+    changes: Changes,
+    /// `changes`, or the highest count while a recording is open and must see every read.
+    changes_to_hold_through: Changes,
     spoilings: u64,
+    vectors: Vectors,
     /// For runs that must see every instruction.
     pub disabled: bool,
-    #[cfg(target_arch = "x86_64")]
-    avx2: Option<crate::scan::Avx2>,
 }
 
 impl Memo {
@@ -95,29 +113,25 @@ impl Memo {
         const BYTES_FOR_EACH_NEW_LINE: usize = 128;
         let expected = (length / BYTES_FOR_EACH_NEW_LINE).clamp(64, MOST_ENTRIES / 2);
         let expected = expected.next_power_of_two();
+        let places = PLACES_FOR_EACH_ENTRY * expected;
         Memo {
-            index: vec![0; PLACES_FOR_EACH_ENTRY * expected],
+            index: vec![0; places],
+            spare_bits: u32::BITS - places.ilog2(),
             entries: Vec::with_capacity(expected),
             bytes: Vec::with_capacity(8 * expected),
             reads: Vec::with_capacity(expected),
             open_reads: Vec::new(),
             open_count: 0,
-            symbol_changes: 0,
+            changes: 1,
+            changes_to_hold_through: 1,
             spoilings: 0,
+            vectors: Vectors::detect(),
             disabled: false,
-            #[cfg(target_arch = "x86_64")]
-            avx2: crate::scan::Avx2::detect(),
         }
-    }
-
-    #[inline(always)]
-    fn place_of(&self, hash: u32) -> usize {
-        ((u64::from(hash) * self.index.len() as u64) >> 32) as usize
     }
 
     /// Whether the constants that entry `number` read still have their values. If so, they count as
     /// read again.
-    #[inline]
     fn confirm(&mut self, number: usize, symbols: &Symbols) -> bool {
         let entry = &mut self.entries[number];
         let reads = &self.reads[entry.reads_start as usize..][..entry.read_count.into()];
@@ -125,32 +139,43 @@ impl Memo {
         if !reads.iter().all(holds) {
             return false;
         }
-        entry.checked = self.symbol_changes;
+        entry.held_at(self.changes);
         if self.open_count > 0 && self.open_reads.len() <= MOST_READS {
             self.open_reads.extend_from_slice(reads);
         }
         true
     }
 
-    #[inline]
-    pub fn begin(&mut self, line: &Candidate, code_start: usize) -> Recording {
+    /// Lists the constants that are read until [`end_reads`](Memo::end_reads).
+    #[inline(always)]
+    pub fn begin_reads(&mut self) -> Reads {
         if self.open_count == 0 {
             self.open_reads.clear();
         }
         self.open_count += 1;
+        Reads {
+            start: self.open_reads.len(),
+            changes: self.changes,
+        }
+    }
+
+    #[inline(always)]
+    pub fn end_reads(&mut self) {
+        self.open_count -= 1;
+    }
+
+    #[inline]
+    pub fn begin(&mut self, line: &Candidate, code_start: usize) -> Recording {
+        self.changes_to_hold_through = Changes::MAX;
         Recording {
-            start: line.start,
-            hash: line.hash,
-            stop: line.stop,
-            is_outdated: line.is_outdated,
+            line: Candidate { ..*line },
             code_start,
-            reads_start: self.open_reads.len(),
-            symbol_changes: self.symbol_changes,
+            reads: self.begin_reads(),
             spoilings: self.spoilings,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note_read(&mut self, name: NameId, value: i64) {
         if self.open_count > 0 && self.open_reads.len() <= MOST_READS {
             self.open_reads.push((name, value));
@@ -159,7 +184,12 @@ impl Memo {
 
     #[inline]
     pub fn note_symbol_change(&mut self) {
-        self.symbol_changes = self.symbol_changes.wrapping_add(1);
+        self.changes += 1;
+        if self.changes == Changes::MAX {
+            self.changes = 1;
+            self.forget();
+        }
+        self.changes_to_hold_through = self.changes_to_hold_through.max(self.changes);
     }
 
     /// Ends every open recording with no entry.
@@ -167,6 +197,7 @@ impl Memo {
     pub fn spoil(&mut self) {
         self.spoilings += 1;
         self.open_count = 0;
+        self.changes_to_hold_through = self.changes;
     }
 
     /// For a change in what lines mean.
@@ -183,11 +214,40 @@ impl Memo {
         if recording.spoilings != self.spoilings {
             return;
         }
-        self.open_count -= 1;
-        let (start, stop) = (recording.start, recording.stop);
-        let (line, code) = (&text[start..stop], &data[recording.code_start..]);
-        let too_large = line.len() + code.len() + macro_calls as usize > MOST_BYTES;
-        if self.open_reads.len() > MOST_READS || too_large {
+        self.end_reads();
+        if self.open_count == 0 {
+            self.changes_to_hold_through = self.changes;
+        }
+        let code = &data[recording.code_start..];
+        let mut effect = Effect {
+            short_code: [0; SHORT_CODE],
+            code_length: code.len(),
+            long_code: &[],
+            macro_calls,
+        };
+        match effect.short_code.get_mut(..code.len()) {
+            Some(start) => start.copy_from_slice(code),
+            None => effect.long_code = code,
+        }
+        self.remember(&recording.line, text, recording.reads, effect);
+    }
+
+    #[inline(always)]
+    pub fn remember_plain(&mut self, line: &Candidate, text: &[u8], reads: Reads, plain: &Plain) {
+        let effect = Effect {
+            short_code: plain.bytes,
+            code_length: plain.size.into(),
+            long_code: &[],
+            macro_calls: 0,
+        };
+        self.remember(line, text, reads, effect);
+    }
+
+    #[inline(always)]
+    fn remember(&mut self, line: &Candidate, text: &[u8], reads: Reads, effect: Effect<'_>) {
+        let length = line.stop - line.start;
+        let size = length + effect.long_code.len() + effect.macro_calls as usize;
+        if self.open_reads.len() > MOST_READS || size > MOST_BYTES {
             return self.spoil();
         }
         if self.entries.len() * PLACES_FOR_EACH_ENTRY == self.index.len()
@@ -195,45 +255,63 @@ impl Memo {
         {
             return self.start_again();
         }
-        let (before, ending) = line.split_at(line.len() - line.len() % LineKey::SIZE);
-        let reads = &self.open_reads[recording.reads_start..];
+        let (before, rest) = text[line.start..].split_at(length - length % WINDOW);
+        let read = &self.open_reads[reads.start..];
         let mut entry = Entry {
-            ending: LineKey::new(&text[start + before.len()..], ending.len()),
-            short_code: short(code),
+            ending: LineKey::new(rest, length % WINDOW),
+            short_code: effect.short_code,
             start: self.bytes.len() as u32,
             reads_start: self.reads.len() as u32,
-            checked: recording.symbol_changes,
-            text_length: line.len() as u16,
-            code_length: code.len() as u16,
-            read_count: reads.len() as u16,
-            macro_calls: macro_calls as u16,
+            holds_until: 0,
+            text_length: length as u16,
+            code_length: effect.code_length as u16,
+            read_count: read.len() as u16,
+            macro_calls: effect.macro_calls as u16,
         };
-        let place = self.place_of(recording.hash);
-        // A line in a loop comes back with new values each time, and keeps its space.
-        if recording.is_outdated
-            && let Some(old) = self.entries.get_mut(usize::from(self.index[place]))
-            && (old.code_length, old.read_count) == (entry.code_length, entry.read_count)
-            && old.is_for(line, &entry.ending, &self.bytes)
-        {
-            (entry.start, entry.reads_start) = (old.start, old.reads_start);
-            self.reads[old.reads_start as usize..][..reads.len()].copy_from_slice(reads);
-            if code.len() > SHORT_CODE {
-                self.bytes[old.long_code()].copy_from_slice(code);
-            }
-            *old = entry;
+        entry.held_at(reads.changes);
+        if line.is_outdated && self.renew(line, text, &entry, reads, effect.long_code) {
             return;
         }
-        if !before.is_empty() {
-            self.bytes.extend_from_slice(before);
+        for part in [before, effect.long_code] {
+            if !part.is_empty() {
+                self.bytes.extend_from_slice(part);
+            }
         }
-        if code.len() > SHORT_CODE {
-            self.bytes.extend_from_slice(code);
-        }
-        for &read in reads {
+        for &read in &self.open_reads[reads.start..] {
             self.reads.push(read);
         }
-        self.index[place] = self.entries.len() as u16;
+        self.index[line.hash as usize >> self.spare_bits] = self.entries.len() as u16;
         self.entries.push(entry);
+    }
+
+    /// A line in a loop comes back with new values each time, and keeps its space if they fit.
+    #[inline(never)]
+    fn renew(
+        &mut self,
+        line: &Candidate,
+        text: &[u8],
+        new: &Entry,
+        reads: Reads,
+        long_code: &[u8],
+    ) -> bool {
+        let Some(number) = self.look_up(Portable, text, line) else {
+            return false;
+        };
+        let old = &mut self.entries[number];
+        if (old.code_length, old.read_count) != (new.code_length, new.read_count) {
+            return false;
+        }
+        let read = &self.open_reads[reads.start..];
+        self.reads[old.reads_start as usize..][..read.len()].copy_from_slice(read);
+        if !long_code.is_empty() {
+            self.bytes[old.long_code()].copy_from_slice(long_code);
+        }
+        *old = Entry {
+            start: old.start,
+            reads_start: old.reads_start,
+            ..*new
+        };
+        true
     }
 
     #[cold]
@@ -241,20 +319,6 @@ impl Memo {
         self.forget();
         let places = (4 * self.index.len()).min(PLACES_FOR_EACH_ENTRY * MOST_ENTRIES);
         self.index.resize(places, 0);
+        self.spare_bits = u32::BITS - places.ilog2();
     }
-}
-
-#[inline(always)]
-fn short(code: &[u8]) -> [u8; SHORT_CODE] {
-    let mut short = [0; SHORT_CODE];
-    match code.len() {
-        // One word or two, with no call to copy them.
-        length @ (4 | 8) => {
-            short[..4].copy_from_slice(&code[..4]);
-            short[4..8].copy_from_slice(&code[length - 4..]);
-        }
-        length @ ..=SHORT_CODE => short[..length].copy_from_slice(code),
-        _ => {}
-    }
-    short
 }

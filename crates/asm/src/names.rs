@@ -143,7 +143,7 @@ impl Names {
     /// Finds most words with no loop. It takes the text up to a byte that commonly ends a word,
     /// which is the word if a word with that text is known.
     #[inline(always)]
-    fn guess_word(&self, text: &[u8]) -> Option<(NameId, usize)> {
+    pub fn guess_word(&self, text: &[u8]) -> Option<(NameId, usize)> {
         let window: &[u8; Head::SIZE] = text.first_chunk()?;
         let mut ends = 0u32;
         for (index, &chunk) in window.as_chunks::<16>().0.iter().enumerate() {

@@ -1,11 +1,12 @@
 //! Finding the ends of lines, 64 bytes at a time.
 
 mod finder;
-
 #[cfg(target_arch = "x86_64")]
-pub(crate) use finder::Avx2;
-use finder::Window;
-pub(crate) use finder::{Finder, Portable, WINDOW};
+mod x86;
+
+pub(crate) use finder::{Finder, LineKey, Portable, WINDOW, Window};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use x86::{Avx2, Avx512};
 
 /// Text with this after its last line scans fastest.
 pub(crate) const PADDING: [u8; 2 * WINDOW] = [b'\n'; 2 * WINDOW];

@@ -8,7 +8,7 @@ use wavesmith_isa::syntax::Mnemonic;
 use crate::assembler::Assembler;
 use crate::directive::Directive;
 use crate::input::{Frame, FrameKind};
-use crate::memo::{Candidate, Recording, Repeating};
+use crate::memo::{Candidate, Recording, Repeating, Stop};
 use crate::names::{Keyword, NameId};
 use crate::report::{self, Mistake, Outcome, quoted};
 use crate::{Listed, hsa, lexer, number, scan};
@@ -52,27 +52,45 @@ impl<'a> Assembler<'a> {
             let mut candidate = None;
             // A directive is never remembered. Marking a `.loc` is left to the ordinary way.
             if cursor.peek() != b'.' && !self.memo.disabled && !self.dwarf.awaits_code() {
-                let run = Repeating {
-                    symbols: &self.symbols,
-                    data: self.sections.data(),
-                    macro_calls: &mut self.macros.calls,
-                    new_line: &mut line,
+                (position, candidate) = match self.read_easy_lines(text, position..end, &mut line) {
+                    Stop::New => (line.start, Some(&line)),
+                    Stop::At(position) => (position, None),
                 };
-                let start = position;
-                position = self.memo.repeat(text, start..end, run);
                 if position >= end {
                     break;
-                } else if position > start {
-                    cursor = Cursor::new(visible, position);
-                    cursor.skip_blanks();
                 }
-                candidate = Some(&line).filter(|line| line.is_at(position));
+                cursor = Cursor::new(visible, position);
+                cursor.skip_blanks();
             }
             position = self.read_line(&mut cursor, candidate);
         }
         // `.end` and `.exitm` have moved the position to the end.
         let frame = &mut self.input.frames[depth];
         frame.position = frame.position.max(position);
+    }
+
+    /// Reads lines for as long as they are known or plain.
+    #[inline(never)]
+    fn read_easy_lines(
+        &mut self,
+        text: &[u8],
+        mut lines: Range<usize>,
+        line: &mut Candidate,
+    ) -> Stop {
+        loop {
+            let stop = self.memo.repeat(&mut Repeating {
+                text,
+                lines: lines.clone(),
+                symbols: &self.symbols,
+                data: self.sections.data(),
+                macro_calls: &mut self.macros.calls,
+                new_line: line,
+            });
+            if !matches!(stop, Stop::New) || self.quick_line(text, line).is_none() {
+                return stop;
+            }
+            lines.start = line.next;
+        }
     }
 
     /// Reads the statements of a line, and gives the start of the next line.
@@ -193,7 +211,7 @@ impl<'a> Assembler<'a> {
             return self.call_macro(id, at, cursor, candidate);
         }
         match self.symbols.names.keyword(name) {
-            Keyword::Mnemonic(mnemonic) => self.instruction(name, mnemonic, at, cursor, candidate),
+            Keyword::Mnemonic(mnemonic) => self.instruction(mnemonic, at, cursor, candidate),
             Keyword::Directive(directive) => self.directive(directive, at, cursor),
             Keyword::Unknown => self.kernel_directive(at, cursor),
         }

@@ -128,6 +128,14 @@ impl<'a> Cursor<'a> {
         Some(value)
     }
 
+    /// The same for a number of at most four digits. It gives up near the end of the text.
+    #[inline(always)]
+    pub fn few_digits(&mut self) -> Option<u64> {
+        let (value, length) = few_digits(*self.text.get(self.position..)?.first_chunk()?)?;
+        self.position += length;
+        Some(value)
+    }
+
     /// The same for a [short decimal](Cursor::short_decimal) or a hexadecimal number.
     #[inline(always)]
     pub fn plain_number(&mut self) -> Option<u64> {

@@ -84,11 +84,12 @@ fn plain_bytes(target: &Target, text: &str) -> Option<Vec<u8>> {
     let mut cursor = Cursor::new(text.as_bytes(), 0);
     let reader = PlainReader::new(target, Mnemonic::find(cursor.name())?)?;
     cursor.skip_blanks();
-    let plain = reader.read(&mut cursor, |cursor| {
+    let plain = reader.read(&text.as_bytes()[cursor.position()..], |text| {
+        let mut cursor = Cursor::new(text, 0);
         let sign = if cursor.eat(b'-') { -1 } else { 1 };
         let value = cursor.plain_number()?.cast_signed().wrapping_mul(sign);
         cursor.skip_blanks();
-        Some(value)
+        Some((value, cursor.position().try_into().ok()?))
     })?;
     Some(plain.bytes[..plain.size.into()].to_vec())
 }

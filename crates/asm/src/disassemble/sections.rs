@@ -44,10 +44,12 @@ pub(super) fn is_debug_information(section: &FileSection<'_>) -> bool {
 
 /// Whether it is printed as a [`Part`]. Notes and the producer's name have printers of their own.
 pub(super) fn is_printed(section: &FileSection<'_>, linked: bool) -> bool {
+    let is_made_again = [METADATA_SECTION, BUILD_ID_SECTION, PRODUCER_SECTION]
+        .contains(&section.name)
+        || linked && MADE_BY_LINKER.contains(&section.name);
     KINDS.iter().any(|&(kind, _)| kind == section.kind)
         && !is_debug_information(section)
-        && ![METADATA_SECTION, BUILD_ID_SECTION, PRODUCER_SECTION].contains(&section.name)
-        && !(linked && MADE_BY_LINKER.contains(&section.name))
+        && !is_made_again
 }
 
 /// What tells the sections of an object apart, beyond their names and flags.

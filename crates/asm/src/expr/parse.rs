@@ -39,13 +39,13 @@ impl Assembler<'_> {
     }
 
     /// The expression that is just the symbol `name`, if that is a label or may become one.
-    pub fn label_expression(&mut self, name: NameId, at: Range<usize>) -> Outcome<Option<ExprId>> {
+    pub fn label_expression(&mut self, name: NameId, at: Range<usize>) -> Option<ExprId> {
         let (symbol, start) = (self.symbols.for_name(name), self.expressions.ops.len());
         let (Definition::Undefined | Definition::Label(_)) = self.symbols[symbol].definition else {
-            return Ok(None);
+            return None;
         };
-        self.symbol_term(symbol, None, at)?;
-        Ok(Some(self.expressions.seal(start)))
+        self.symbol_term(symbol, None, at).ok()?;
+        Some(self.expressions.seal(start))
     }
 
     /// Reads an expression whose value is needed now.

@@ -1,4 +1,7 @@
 //! The commonest expressions, read without recursion: sums of products of numbers and constants.
+//!
+//! Nothing here changes a symbol, so after `None` the text can be read again. Each function gives
+//! a value and how many bytes it took.
 
 use std::num::NonZeroUsize;
 
@@ -6,13 +9,39 @@ use wavesmith_base::Cursor;
 
 use crate::lexer;
 use crate::memo::Memo;
+use crate::names::NameId;
 use crate::symbols::Symbols;
 
-/// Reads up to the first byte that is no part of such a sum. It changes no symbol, so after
-/// `None` the text can be read again.
+type Reading = Option<(i64, NonZeroUsize)>;
+
+/// Reads up to the first byte that is neither blank nor part of such a sum.
 #[inline(never)]
-pub(crate) fn sum(start: &mut Cursor<'_>, symbols: &Symbols, memo: &mut Memo) -> Option<i64> {
-    let cursor = &mut { *start };
+pub(crate) fn sum(text: &[u8], symbols: &Symbols, memo: &mut Memo) -> Reading {
+    offset_constant(text, symbols, memo).or_else(|| any_sum(text, symbols, memo))
+}
+
+/// What stands in most brackets: a number or a constant, with numbers added and no blanks.
+#[inline(always)]
+fn offset_constant(text: &[u8], symbols: &Symbols, memo: &mut Memo) -> Reading {
+    let mut cursor = Cursor::new(text, 0);
+    let mut sum = if Cursor::starts_name(cursor.peek()) {
+        let (name, length) = symbols.names.guess_word(text)?;
+        cursor.advance(length);
+        value_of(name, symbols, memo)?
+    } else {
+        cursor.few_digits()?.cast_signed()
+    };
+    while cursor.peek() == b'+' {
+        cursor.advance(1);
+        sum = sum.wrapping_add_unsigned(cursor.few_digits()?);
+    }
+    let length = NonZeroUsize::new(cursor.position())?;
+    matches!(cursor.peek(), b']' | b':' | b',').then_some((sum, length))
+}
+
+#[inline(never)]
+fn any_sum(text: &[u8], symbols: &Symbols, memo: &mut Memo) -> Reading {
+    let mut cursor = Cursor::new(text, 0);
     let (mut sum, mut product) = (0i64, 1i64);
     loop {
         let factor = match cursor.peek() {
@@ -22,44 +51,39 @@ pub(crate) fn sum(start: &mut Cursor<'_>, symbols: &Symbols, memo: &mut Memo) ->
                 cursor.plain_number()?.cast_signed().wrapping_neg()
             }
             _ => {
-                let (value, length) = constant(lexer::rest(cursor), symbols, memo)?;
+                let (value, length) = constant(lexer::rest(&cursor), symbols, memo)?;
                 cursor.advance(length.get());
                 value
             }
         };
         product = product.wrapping_mul(factor);
-        // Inside brackets there is seldom a blank, and a test costs less than a skip.
-        if !matches!(cursor.peek(), b'+' | b']' | b':' | b',') {
-            cursor.skip_blanks();
-        }
+        cursor.skip_blanks();
         match cursor.peek() {
             b'+' => (sum, product) = (sum.wrapping_add(product), 1),
             b'-' => (sum, product) = (sum.wrapping_add(product), -1),
             b'*' => {}
-            _ => {
-                *start = *cursor;
-                return Some(sum.wrapping_add(product));
-            }
+            _ => break,
         }
         cursor.advance(1);
-        if !cursor.peek().is_ascii_digit() {
-            cursor.skip_blanks();
-        }
+        cursor.skip_blanks();
     }
+    let length = NonZeroUsize::new(cursor.position())?;
+    Some((sum.wrapping_add(product), length))
 }
 
-/// The value and the length of the name that `text` starts with, if that stands for a number.
+/// Reads a name that stands for a number.
 #[inline(never)]
-pub(super) fn constant(
-    text: &[u8],
-    symbols: &Symbols,
-    memo: &mut Memo,
-) -> Option<(i64, NonZeroUsize)> {
+pub(super) fn constant(text: &[u8], symbols: &Symbols, memo: &mut Memo) -> Reading {
     if !Cursor::starts_name(*text.first()?) {
         return None;
     }
     let (name, length) = symbols.names.find_word(text)?;
+    Some((value_of(name, symbols, memo)?, NonZeroUsize::new(length)?))
+}
+
+#[inline(always)]
+fn value_of(name: NameId, symbols: &Symbols, memo: &mut Memo) -> Option<i64> {
     let value = symbols.constant(name)?;
     memo.note_read(name, value);
-    Some((value, NonZeroUsize::new(length)?))
+    Some(value)
 }

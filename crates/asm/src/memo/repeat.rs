@@ -5,9 +5,12 @@
 
 use std::ops::Range;
 
-use super::{LineKey, Memo, SHORT_CODE};
-use crate::scan::{self, Finder, Portable, WINDOW};
+use super::{Memo, SHORT_CODE};
+use crate::scan::{self, Finder, Portable, WINDOW, Window};
 use crate::symbols::Symbols;
+
+/// The processor's own prefetching stops at the end of each page.
+const PREFETCH_DISTANCE: usize = 3072;
 
 /// A line that may be remembered, if its first statement turns out to be all of it.
 #[derive(Default)]
@@ -22,189 +25,211 @@ pub(crate) struct Candidate {
     pub(super) is_outdated: bool,
 }
 
-impl Candidate {
-    #[inline(always)]
-    pub fn is_at(&self, position: usize) -> bool {
-        self.start == position && self.stop > position
-    }
-}
-
 /// What the loop works on.
 pub(crate) struct Repeating<'r> {
+    pub text: &'r [u8],
+    pub lines: Range<usize>,
     pub symbols: &'r Symbols,
     pub data: &'r mut Vec<u8>,
     pub macro_calls: &'r mut u64,
-    /// Receives the line at which the loop stops, unless that cannot be remembered.
     pub new_line: &'r mut Candidate,
 }
 
+/// Why the loop stopped.
+#[derive(Clone, Copy)]
+pub(crate) enum Stop {
+    /// At the line that `new_line` now describes.
+    New,
+    /// At the end, near the end of the text, or at a lone `/` or a long block comment.
+    At(usize),
+}
+
+/// The widest vectors that the processor has.
+#[derive(Clone, Copy)]
+pub(super) enum Vectors {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(scan::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(scan::Avx512),
+}
+
+impl Vectors {
+    pub fn detect() -> Vectors {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(narrow) = scan::Avx2::detect() {
+            return scan::Avx512::detect().map_or(Vectors::Avx2(narrow), Vectors::Avx512);
+        }
+        Vectors::Portable
+    }
+}
+
 impl Memo {
-    /// Goes through `lines` of `text` as long as they are known, and gives where it stopped.
+    /// Goes through the lines as long as they are known.
     #[inline(always)]
     #[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
-    pub fn repeat(&mut self, text: &[u8], lines: Range<usize>, run: Repeating<'_>) -> usize {
-        run.new_line.stop = 0;
-        #[cfg(target_arch = "x86_64")]
-        if let Some(finder) = self.avx2 {
-            #[target_feature(enable = "avx2,bmi1,bmi2")]
-            fn with_avx2(
-                memo: &mut Memo,
-                finder: scan::Avx2,
-                text: &[u8],
-                lines: Range<usize>,
-                run: Repeating<'_>,
-            ) -> usize {
-                memo.repeat_with(finder, text, lines, run)
-            }
-            // SAFETY: there is a finder only if the processor has these features.
-            return unsafe { with_avx2(self, finder, text, lines, run) };
+    pub fn repeat(&mut self, run: &mut Repeating<'_>) -> Stop {
+        match self.vectors {
+            Vectors::Portable => self.repeat_portably(run),
+            // SAFETY: there is such a finder only if the processor has its features.
+            #[cfg(target_arch = "x86_64")]
+            Vectors::Avx2(finder) => unsafe { self.repeat_with_avx2(finder, run) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Vectors::Avx512(finder) => unsafe { self.repeat_with_avx512(finder, run) },
         }
-        self.repeat_portably(text, lines, run)
     }
 
     #[inline(never)]
-    fn repeat_portably(&mut self, text: &[u8], lines: Range<usize>, run: Repeating<'_>) -> usize {
-        self.repeat_with(Portable, text, lines, run)
+    fn repeat_portably(&mut self, run: &mut Repeating<'_>) -> Stop {
+        self.repeat_with(Portable, run)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+    fn repeat_with_avx2(&mut self, finder: scan::Avx2, run: &mut Repeating<'_>) -> Stop {
+        self.repeat_with(finder, run)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,avx512f,avx512bw")]
+    fn repeat_with_avx512(&mut self, finder: scan::Avx512, run: &mut Repeating<'_>) -> Stop {
+        self.repeat_with(finder, run)
     }
 
     #[inline(always)]
-    fn repeat_with(
-        &mut self,
-        finder: impl Finder,
-        text: &[u8],
-        lines: Range<usize>,
-        mut run: Repeating<'_>,
-    ) -> usize {
-        let mut position = lines.start;
-        while position < lines.end {
-            finder.prefetch(text, position);
-            let Some(windows) = text.get(position..).and_then(<[u8]>::first_chunk) else {
+    fn repeat_with(&mut self, finder: impl Finder, run: &mut Repeating<'_>) -> Stop {
+        let (text, mut start) = (run.text, run.lines.start);
+        while start < run.lines.end {
+            finder.prefetch(text.as_ptr().wrapping_add(start + PREFETCH_DISTANCE));
+            let Some(mut line) = statement(finder, text, start) else {
                 break;
             };
-            // What lies before the last window of a long statement.
-            let (mut before, mut hash) = (0, 0);
-            let mut scanned = scan(finder, windows);
-            let mut windows = windows;
-            if scanned.length == WINDOW {
-                let Some(found) = pass_whole_windows(finder, &text[position..]) else {
-                    break;
-                };
-                (before, hash, windows) = found;
-                scanned = scan(finder, windows);
-            }
-            let Scanned { length, line_end } = scanned;
-            if (windows[length] == b'/') & (windows[length + 1] != b'/') {
-                match block_comment_length(finder, windows).filter(|_| before == 0) {
-                    Some(length) => position += length + usize::from(windows[length] == b'\n'),
-                    None => break,
-                }
-                continue;
-            }
-            let next = match line_end {
-                ..TWO_WINDOWS => position + before + line_end + 1,
-                _ => scan::line_end(text, position + before + line_end) + 1,
-            };
-            if before + length > 0 {
-                let ending = LineKey::new(windows, length);
-                let mut line = Candidate {
-                    start: position,
-                    stop: position + before + length,
-                    next,
-                    hash: (ending.hash(hash) >> 32) as u32,
-                    is_outdated: false,
-                };
-                if !self.repeat_line(&mut line, &ending, text, &mut run) {
+            if line.stop > line.start {
+                let known = self.look_up(finder, text, &line);
+                let (data, calls) = (&mut *run.data, &mut *run.macro_calls);
+                if !known.is_some_and(|it| self.repeat_entry(it, data, run.symbols, calls)) {
+                    line.is_outdated = known.is_some();
                     *run.new_line = line;
-                    break;
+                    return Stop::New;
                 }
             }
-            position = next;
+            start = line.next;
         }
-        position
+        Stop::At(start)
     }
 
-    /// Appends the code that this line gave before, if it would give the same again.
+    /// The number of the entry for `line` of `text`.
     #[inline(always)]
-    fn repeat_line(
-        &mut self,
-        line: &mut Candidate,
-        ending: &LineKey,
+    pub(super) fn look_up(
+        &self,
+        finder: impl Finder,
         text: &[u8],
-        run: &mut Repeating<'_>,
-    ) -> bool {
-        let number = usize::from(self.index[self.place_of(line.hash)]);
-        let Some(entry) = self.entries.get(number) else {
-            return false;
+        line: &Candidate,
+    ) -> Option<usize> {
+        let number = usize::from(*self.index.get(line.hash as usize >> self.spare_bits)?);
+        let (entry, length) = (self.entries.get(number)?, line.stop - line.start);
+        let ending = text.get(line.stop - length % WINDOW..)?.first_chunk()?;
+        let starts_alike = || {
+            let ours = text[line.start..line.stop].as_chunks::<WINDOW>().0;
+            let its = self.bytes[entry.start as usize..].as_chunks::<WINDOW>().0;
+            ours.iter().zip(its).all(|(ours, its)| ours == its)
         };
-        if !entry.is_for(&text[line.start..line.stop], ending, &self.bytes) {
+        let is_for_line = finder.has_key(ending, length % WINDOW, &entry.ending)
+            && usize::from(entry.text_length) == length
+            && (length < WINDOW || starts_alike());
+        is_for_line.then_some(number)
+    }
+
+    /// Appends the code that a line gave before, if it would give the same again.
+    #[inline(always)]
+    fn repeat_entry(
+        &mut self,
+        number: usize,
+        data: &mut Vec<u8>,
+        symbols: &Symbols,
+        macro_calls: &mut u64,
+    ) -> bool {
+        let entry = &self.entries[number];
+        let length = usize::from(entry.code_length);
+        // Growing the section is left to the ordinary way, which knows the limits.
+        if data.capacity() - data.len() < length.max(SHORT_CODE) {
             return false;
         }
-        let needs_look = (entry.checked != self.symbol_changes) | (self.open_count > 0);
-        if needs_look & (entry.read_count > 0) && !self.confirm(number, run.symbols) {
-            line.is_outdated = true;
+        if entry.holds_until < self.changes_to_hold_through {
+            return self.repeat_doubtful_entry(number, data, symbols, macro_calls);
+        }
+        // Copying too much and cutting back needs no branch on the length.
+        let end = data.len() + length;
+        data.extend(entry.short_code);
+        data.truncate(end);
+        true
+    }
+
+    /// The same for a macro call, for a line whose constants may have changed, and for any line
+    /// whose reads are being watched.
+    #[inline(never)]
+    fn repeat_doubtful_entry(
+        &mut self,
+        number: usize,
+        data: &mut Vec<u8>,
+        symbols: &Symbols,
+        macro_calls: &mut u64,
+    ) -> bool {
+        if !self.confirm(number, symbols) {
             return false;
         }
         let entry = &self.entries[number];
-        let end = run.data.len() + usize::from(entry.code_length);
-        // Growing the section is left to the ordinary way, which knows the limits.
-        if run.data.capacity() < end + SHORT_CODE {
-            return false;
-        }
-        if usize::from(entry.code_length) <= SHORT_CODE {
-            // Copying too much and cutting back needs no branch on the length.
-            run.data.extend_from_slice(&entry.short_code);
-            run.data.truncate(end);
-        } else {
-            run.data.extend_from_slice(&self.bytes[entry.long_code()]);
-        }
-        *run.macro_calls += u64::from(entry.macro_calls);
+        let code = match usize::from(entry.code_length) {
+            length @ ..=SHORT_CODE => &entry.short_code[..length],
+            _ => &self.bytes[entry.long_code()],
+        };
+        data.extend_from_slice(code);
+        *macro_calls += u64::from(entry.macro_calls);
         true
     }
 }
 
-const TWO_WINDOWS: usize = 2 * WINDOW;
-
-type Windows = [u8; TWO_WINDOWS];
-
-struct Scanned {
-    /// The bytes before the first `/`, `;` or line end, if that lies in the first window.
-    length: usize,
-    /// The first line end, if there is one.
-    line_end: usize,
-}
-
+/// The statement of the line at `start`, which may be empty.
 #[inline(always)]
-fn scan(finder: impl Finder, windows: &Windows) -> Scanned {
-    let (first, second) = (&windows.as_chunks().0[0], &windows.as_chunks().0[1]);
-    let line_ends = finder.line_ends(first);
-    let stops = line_ends | finder.either(first, b'/', b';');
-    // Half of all lines end in the second window, so it is looked at without asking.
-    let line_ends = u128::from(line_ends) | u128::from(finder.line_ends(second)) << WINDOW;
-    Scanned {
-        length: stops.trailing_zeros() as usize,
-        line_end: line_ends.trailing_zeros() as usize,
-    }
-}
-
-/// How many bytes of `line` lie before the window in which it stops, their hash, and what follows.
-#[inline(always)]
-fn pass_whole_windows(finder: impl Finder, line: &[u8]) -> Option<(usize, u64, &Windows)> {
-    let (mut before, mut hash) = (0, 0);
+fn statement(finder: impl Finder, text: &[u8], start: usize) -> Option<Candidate> {
+    const AHEAD: usize = 2 * WINDOW;
+    let (mut position, mut hash) = (start, 0);
     loop {
-        hash = LineKey::new(&line[before..], WINDOW).hash(hash);
-        before += WINDOW;
-        let windows = line[before..].first_chunk()?;
-        if scan(finder, windows).length < WINDOW {
-            return Some((before, hash, windows));
+        let rest: &[u8; AHEAD] = text.get(position..)?.first_chunk()?;
+        let (window, following) = (rest.first_chunk()?, rest.last_chunk()?);
+        let line_ends = finder.line_ends(window);
+        let length = (line_ends | finder.either(window, b'/', b';')).trailing_zeros() as usize;
+        hash = finder.hash(window, length, hash);
+        if length == WINDOW {
+            position += WINDOW;
+            continue;
         }
+        // Half of all lines end in the second window, so it is looked at without asking.
+        let line_ends = u128::from(line_ends) | u128::from(finder.line_ends(following)) << WINDOW;
+        let end = match line_ends.trailing_zeros() as usize {
+            found @ ..AHEAD => position + found,
+            _ => scan::line_end(text, position + AHEAD),
+        };
+        let stop = position + length;
+        let is_slash = (rest[length] == b'/') & (rest[length + 1] != b'/');
+        if is_slash && !(stop == start && is_block_comment(finder, window, end - start)) {
+            return None;
+        }
+        return Some(Candidate {
+            start,
+            stop,
+            next: end + 1,
+            hash: (hash >> 32) as u32,
+            is_outdated: false,
+        });
     }
 }
 
-/// The length of the block comment that `windows` starts with, if it ends in the first.
+/// Whether the first `length` bytes of `window` are one block comment.
 #[inline(always)]
-fn block_comment_length(finder: impl Finder, windows: &Windows) -> Option<usize> {
-    let window = &windows.as_chunks().0[0];
+fn is_block_comment(finder: impl Finder, window: &Window, length: usize) -> bool {
     let stars = finder.either(window, b'*', b'*');
     let ends = finder.either(window, b'/', b'/') & (stars & !0b11) << 1;
-    (window.starts_with(b"/*") && ends != 0).then(|| ends.trailing_zeros() as usize + 1)
+    window.starts_with(b"/*") && ends != 0 && ends.trailing_zeros() as usize + 1 == length
 }

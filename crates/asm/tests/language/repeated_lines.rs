@@ -41,7 +41,7 @@ const LINES: &[&str] = &[
     "s_mov_b32 s0, .amdgcn.next_free_vgpr",
     ".set .amdgcn.next_free_vgpr, 0",
     "1: s_branch 1b",
-    "v_add_co_u32 v[a*2-1+b*0], vcc, -3*b, v[ a ]",
+    "v_add_co_u32 v[a*2-1+b*0+2], vcc, -3*b, v[ a ]",
     "buffer_load_dword v[a], off, s[4:7], 0x10 offset:4*b sc0",
     "v_mov_b32 v[a$b], \"a<b\"",
     "v_mov_b32 v0, a<b",

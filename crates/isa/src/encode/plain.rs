@@ -32,15 +32,14 @@ const LARGEST_SIZE: u8 = 19;
 
 #[inline(always)]
 fn kind_of(file: RegisterFile, count: u8) -> Kinds {
-    1 << (file as u8 * (LARGEST_SIZE + 1) + count.min(LARGEST_SIZE)) % 64
+    1 << ((file as u8 * (LARGEST_SIZE + 1) + count.min(LARGEST_SIZE)) % 64)
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Operand {
     /// Its bit, if it has one.
     kind: Kinds,
-    /// An integer's value.
-    value: i64,
+    /// Of an integer that is not inline, the low 32 bits.
     code: u32,
     /// Which kind of register, or [`Accepts::CONSTANT`]. `off` has none.
     class: Accepts,
@@ -54,7 +53,6 @@ const ANY_SIZE: u8 = u8::MAX;
 impl Operand {
     pub const OFF: Operand = Operand {
         kind: 0,
-        value: 0,
         code: 0,
         class: Accepts::NONE,
         dwords: 0,
@@ -75,15 +73,20 @@ impl Operand {
     }
 
     #[inline(always)]
-    pub fn integer(value: i64) -> Operand {
+    pub fn integer(value: i64) -> Option<Operand> {
         let code = constant::inline_integer_code(value);
-        Operand {
+        constant::fits(value, 32).then(|| Operand {
             kind: code.map_or(0, |_| INLINE_INTEGER),
-            value,
-            code: code.unwrap_or(0),
+            code: code.unwrap_or(value as u32),
             class: Accepts::CONSTANT,
             ..Operand::OFF
-        }
+        })
+    }
+
+    /// An integer's low 32 bits.
+    fn bits(&self) -> u32 {
+        let inline = (self.kind == INLINE_INTEGER).then(|| constant::inline_integer(self.code));
+        inline.flatten().map_or(self.code, |value| value as u32)
     }
 
     /// `special`, if `gpu` has it and it is of one of `classes`.
@@ -178,7 +181,7 @@ impl Place {
         let dwords = || instruction.dwords_in(slot);
         Ok(match (slot.syntax, operand.class) {
             (Syntax::Source, Accepts::CONSTANT) => {
-                return constant_code(slot, operand.value, instruction.gpu, literal);
+                return constant_code(slot, operand.bits(), instruction.gpu, literal);
             }
             (Syntax::Source, Accepts::NONE) => (dwords() == 0).then_some(0),
             (Syntax::Source, class) => {
@@ -188,9 +191,7 @@ impl Place {
             (Syntax::Off, class) => (class == Accepts::NONE).then_some(0),
             (Syntax::Vcc, _) => (operand.special == Some(instruction.vcc())).then_some(0),
             // This much fits whether the field is signed or not.
-            (_, Accepts::CONSTANT) if (0..=(self.stored / 2).into()).contains(&operand.value) => {
-                Some(operand.value as u32)
-            }
+            (_, Accepts::CONSTANT) if operand.bits() <= self.stored / 2 => Some(operand.bits()),
             (_, Accepts::CONSTANT) => return Err(NotPlain),
             _ => None,
         })
@@ -216,21 +217,21 @@ fn kinds_taken(slot: &Slot, blank: &Instruction) -> Kinds {
 #[inline(always)]
 fn constant_code(
     slot: &Slot,
-    value: i64,
+    bits: u32,
     gpu: Gpu,
     literal: &mut Option<u32>,
 ) -> Result<Option<u32>, NotPlain> {
     if !slot.accepts.has(Accepts::CONSTANT) {
         return Ok(None);
     }
-    if !(matches!(slot.element, Type::B32 | Type::F32) && constant::fits(value, 32)) {
+    if !matches!(slot.element, Type::B32 | Type::F32) {
         return Err(NotPlain);
     }
-    let inline = constant::inline_code(value as u64, slot, gpu);
+    let inline = constant::inline_code(bits.into(), slot, gpu);
     match inline.filter(|_| slot.accepts.has(Accepts::INLINE)) {
         Some(code) => Ok(Some(code)),
         None if !slot.accepts.has(Accepts::LITERAL) => Ok(None),
-        None if literal.replace(value as u32).is_some() => Err(NotPlain),
+        None if literal.replace(bits).is_some() => Err(NotPlain),
         None => Ok(Some(constant::LITERAL)),
     }
 }

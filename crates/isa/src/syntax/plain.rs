@@ -4,6 +4,8 @@
 //! else it meets, it gives up, and [`parse`](super::parse) reads the statement. So it has no rules
 //! of its own: where it gives an instruction, that is the one that `parse` would give.
 
+use std::num::NonZeroUsize;
+
 use arrayvec::ArrayVec;
 use wavesmith_base::Cursor;
 use wavesmith_isa_layout::{Accepts, Notation, Syntax};
@@ -14,6 +16,9 @@ use crate::RegisterFile::{Agpr, Sgpr, Vgpr};
 use crate::encode::plain::{Operand, PlainForm, Statement};
 use crate::tables::ShapeParts;
 use crate::{Capability, Gpu, Instruction, Modifier, RegisterFile, Registers, Special, Target};
+
+/// A value, and the length of its text.
+type Reading = Option<(i64, NonZeroUsize)>;
 
 /// The forms of one mnemonic on one target, prepared for reading many statements.
 pub struct PlainReader {
@@ -35,6 +40,8 @@ pub struct Plain {
     pub bytes: [u8; 16],
     /// How many bytes of code there are.
     pub size: u8,
+    /// The length of its operands' text, up to the end of the statement.
+    pub length: usize,
     /// For `.amdgcn.next_free_vgpr` and its like.
     pub registers: RegistersNamed,
 }
@@ -61,9 +68,10 @@ impl PlainReader {
     }
 
     /// If this is a branch and a name that can only be a symbol's is all that is left of the
-    /// statement, takes that. Gives the instruction, whose distance is to be fixed up, and the name.
+    /// statement, takes that. Gives the instruction, whose distance is to be fixed up, and
+    /// the name's length.
     #[inline]
-    pub fn read_branch<'t>(&self, cursor: &mut Cursor<'t>) -> Option<(Instruction, &'t [u8])> {
+    pub fn read_branch(&self, cursor: &mut Cursor<'_>) -> Option<(Instruction, usize)> {
         let branch = self.branch?;
         let mut ahead = *cursor;
         let name = ahead.name();
@@ -77,108 +85,121 @@ impl PlainReader {
         };
         (is_symbol && ahead.at_statement_end()).then(|| {
             *cursor = ahead;
-            (branch, name)
+            (branch, name.len())
         })
     }
 
-    /// Reads the operands, and leaves the cursor at the end of the statement. If they are not
-    /// plain, it leaves the cursor alone.
+    /// Reads the operands that `text` starts with, if they are plain.
     ///
-    /// `integer` reads an expression whose value is known, and the blanks after it. It may give up,
-    /// and may stop at an operator that it does not know.
-    #[inline(never)]
-    pub fn read(
-        &self,
-        cursor: &mut Cursor<'_>,
-        mut integer: impl FnMut(&mut Cursor<'_>) -> Option<i64>,
-    ) -> Option<Plain> {
+    /// `integer` reads an expression whose value is known. It gives the value, and the length with
+    /// the blanks after it. It may give up, and may stop at an operator that it does not know.
+    #[inline(always)]
+    pub fn read(&self, text: &[u8], mut integer: impl FnMut(&[u8]) -> Reading) -> Option<Plain> {
         if self.forms.is_empty() {
             return None;
         }
-        let mut ahead = *cursor;
+        let mut cursor = Cursor::new(text, 0);
         let mut statement = Statement::default();
-        let mut ends = [0; 3];
+        let mut named = RegistersNamed::default();
         loop {
-            if let Some(file) = register_prefix(&mut ahead) {
-                let (first, count) = self.registers(file, &mut ahead, &mut integer)?;
-                ends[file as usize] = ends[file as usize].max(first + u16::from(count));
-                statement.add(Operand::registers(Registers { file, first, count }))?;
-            } else if ahead.peek().is_ascii_lowercase() {
-                ahead = self.word(ahead, &mut statement, &mut integer)?;
-            } else if ahead.at_statement_end() {
-                break;
-            } else {
-                let value = by_copy(&mut ahead, &mut integer)?;
-                statement.add(Operand::integer(value))?;
-            }
-            if !ahead.eat(b',') {
-                ahead.skip_blanks();
-                if ahead.at_statement_end() {
-                    break;
+            let is_number = |byte| matches!(byte, b'0'..=b'9' | b'[');
+            let operand = match cursor.peek() {
+                b'v' if is_number(cursor.peek_at(1)) => {
+                    let registers = self.registers(Vgpr, 1, &mut cursor, &mut integer)?;
+                    named.cover(registers);
+                    Operand::registers(registers)
                 }
-            }
+                b's' if is_number(cursor.peek_at(1)) => {
+                    let registers = self.registers(Sgpr, 1, &mut cursor, &mut integer)?;
+                    named.cover(registers);
+                    Operand::registers(registers)
+                }
+                b'a'..=b'z' => {
+                    let length =
+                        self.word(&text[cursor.position()..], &mut statement, &mut integer)?;
+                    cursor.advance(length);
+                    cursor.eat(b',');
+                    continue;
+                }
+                _ if cursor.at_statement_end() => break,
+                _ => Operand::integer(take(&mut cursor, &mut integer)?)?,
+            };
+            statement.add(operand)?;
+            cursor.advance(usize::from(cursor.peek() == b','));
+            cursor.skip_blanks();
         }
         for form in &self.forms {
             if let Some((bits, size)) = form.encode(&statement).ok()? {
-                *cursor = ahead;
                 return Some(Plain {
                     bytes: bits.to_le_bytes(),
                     size,
-                    registers: RegistersNamed {
-                        sgprs: ends[Sgpr as usize],
-                        vgprs: ends[Vgpr as usize],
-                    },
+                    length: cursor.position(),
+                    registers: named,
                 });
             }
         }
         None
     }
 
-    /// What follows a register's prefix, `5`, `[a]` or `[a:b]`, as the first and how many.
+    /// Takes a prefix of `prefix` bytes, and then `5`, `[a]` or `[a:b]`.
     #[inline(always)]
     fn registers(
         &self,
         file: RegisterFile,
+        prefix: usize,
         cursor: &mut Cursor<'_>,
-        integer: &mut impl FnMut(&mut Cursor<'_>) -> Option<i64>,
-    ) -> Option<(u16, u8)> {
+        integer: &mut impl FnMut(&[u8]) -> Reading,
+    ) -> Option<Registers> {
+        cursor.advance(prefix);
         let first = if cursor.peek() == b'[' {
             cursor.advance(1);
-            let first = by_copy(cursor, integer)?;
-            if cursor.eat(b':') {
-                let last = by_copy(cursor, integer)?;
+            let first = take(cursor, integer)?;
+            if cursor.peek() != b']' {
+                let last = cursor.eat(b':').then(|| take(cursor, integer))??;
                 (cursor.peek() == b']').then(|| cursor.advance(1))?;
-                return self
-                    .range(file, first, last)
-                    .map(|range| (range.first, range.count));
+                let count = self.range_count(file, first, last)?;
+                let first = first as u16;
+                return Some(Registers { file, first, count });
             }
-            (cursor.peek() == b']').then(|| cursor.advance(1))?;
+            cursor.advance(1);
             first.cast_unsigned()
         } else {
             cursor.short_decimal()?
         };
-        (first < self.file_sizes[file as usize].into()).then_some((first as u16, 1))
+        (first < self.file_sizes[file as usize].into()).then_some(Registers {
+            file,
+            first: first as u16,
+            count: 1,
+        })
     }
 
     #[inline(never)]
-    fn range(&self, file: RegisterFile, first: i64, last: i64) -> Option<Registers> {
+    fn range_count(&self, file: RegisterFile, first: i64, last: i64) -> Option<u8> {
         let may_be_misaligned = first % 2 == 1 && first != last;
-        Registers::spanning(file, first, last, self.gpu)
-            .filter(|_| !(may_be_misaligned && self.gpu.has(Capability::AlignedVgprs)))
+        let range = Registers::spanning(file, first, last, self.gpu)?;
+        (!(may_be_misaligned && self.gpu.has(Capability::AlignedVgprs))).then_some(range.count)
     }
 
-    /// A named register, `off` or a modifier.
+    /// Reads an AGPR, a named register, `off` or a modifier, and gives its length.
     #[inline(never)]
-    fn word<'t>(
+    fn word(
         &self,
-        mut cursor: Cursor<'t>,
+        text: &[u8],
         statement: &mut Statement,
-        integer: &mut impl FnMut(&mut Cursor<'_>) -> Option<i64>,
-    ) -> Option<Cursor<'t>> {
+        integer: &mut impl FnMut(&[u8]) -> Reading,
+    ) -> Option<usize> {
         const PLAIN: Accepts = Accepts::VCC
             .with(Accepts::M0)
             .with(Accepts::ALL_EXEC)
             .with(Accepts::NULL);
+        let mut cursor = Cursor::new(text, 0);
+        let prefix = if text.starts_with(b"acc") { 3 } else { 1 };
+        if text[0] == b'a' && matches!(cursor.peek_at(prefix), b'0'..=b'9' | b'[') {
+            let registers = self.registers(Agpr, prefix, &mut cursor, integer)?;
+            statement.add(Operand::registers(registers))?;
+            cursor.skip_blanks();
+            return Some(cursor.position());
+        }
         let word = cursor.name();
         cursor.skip_blanks();
         if word == b"off" {
@@ -186,7 +207,7 @@ impl PlainReader {
         } else if let Some(modifier) = Modifier::from_name(word) {
             let value = match modifier {
                 Modifier::Offset | Modifier::Offset0 | Modifier::Offset1 => {
-                    cursor.eat(b':').then(|| integer(&mut cursor))??
+                    cursor.eat(b':').then(|| take(&mut cursor, integer))??
                 }
                 // It is also a register.
                 Modifier::Scc => return None,
@@ -197,34 +218,13 @@ impl PlainReader {
             let special = Special::from_name(word)?;
             statement.add(Operand::special(special, PLAIN, self.gpu)?)?;
         }
-        Some(cursor)
+        Some(cursor.position())
     }
 }
 
-/// Calls `read` with a copy of `cursor`, so that the original can stay in registers.
 #[inline(always)]
-fn by_copy(
-    cursor: &mut Cursor<'_>,
-    read: &mut impl FnMut(&mut Cursor<'_>) -> Option<i64>,
-) -> Option<i64> {
-    let mut copy = *cursor;
-    let value = read(&mut copy);
-    *cursor = Cursor::new(cursor.text(), copy.position());
-    value
-}
-
-/// Takes `v`, `s`, `a` or `acc`, if a digit or a bracket follows it.
-#[inline(always)]
-fn register_prefix(cursor: &mut Cursor<'_>) -> Option<RegisterFile> {
-    let (file, length) = match cursor.peek() {
-        b'v' => (Vgpr, 1),
-        b's' => (Sgpr, 1),
-        b'a' if cursor.peek_at(1) == b'c' && cursor.peek_at(2) == b'c' => (Agpr, 3),
-        b'a' => (Agpr, 1),
-        _ => return None,
-    };
-    matches!(cursor.peek_at(length), b'0'..=b'9' | b'[').then(|| {
-        cursor.advance(length);
-        file
-    })
+fn take(cursor: &mut Cursor<'_>, integer: &mut impl FnMut(&[u8]) -> Reading) -> Option<i64> {
+    let (value, length) = integer(cursor.text().get(cursor.position()..)?)?;
+    cursor.advance(length.get());
+    Some(value)
 }
