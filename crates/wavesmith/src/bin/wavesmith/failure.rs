@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use indicatif::ProgressBar;
@@ -73,9 +72,9 @@ impl Failure {
     }
 
     /// Prints the message and gives the exit status.
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         print_to_stderr(self.text);
-        ExitCode::from(self.status)
+        self.status
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use wavesmith_base::{InputFile, Limits, OutputFile};
 
 use crate::failure::{Failure, Outcome, print_to_stderr};
+use crate::heap;
 
 /// Whether `path` stands for standard input or output.
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -27,7 +28,11 @@ pub fn read(path: &Path) -> Outcome<InputFile> {
 
 /// The whole of an input.
 pub fn read_within(path: &Path, limits: &Limits) -> Outcome<InputFile> {
-    Ok(InputFile::read(path, limits)?)
+    let file = InputFile::read(path, limits)?;
+    if file.len() >= heap::LARGE_INPUT {
+        heap::expect_much();
+    }
+    Ok(file)
 }
 
 /// Whether `contents` start as an object or an archive does.

@@ -8,6 +8,7 @@ use std::thread;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::failure::{self, Failure, Outcome};
+use crate::heap;
 
 /// As much as a main thread has, so that how deep a file may nest does not depend on its worker.
 const STACK_SIZE: usize = 8 << 20;
@@ -27,6 +28,8 @@ pub fn map<T: Sync, R: Send + Sync>(
         .map_or(1, usize::from)
         .min(items.len())
         .saturating_sub(1);
+    heap::expect_much();
+    heap::expect_threads(helpers + 1);
     let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
     let progress = progress_bar(items.len());

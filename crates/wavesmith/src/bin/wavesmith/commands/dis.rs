@@ -54,6 +54,8 @@ pub fn run(arguments: Arguments) -> Outcome {
     );
     files::refuse_to_overwrite(&arguments.output, &[&arguments.file])?;
     let bytes = InputFile::read(&arguments.file, &limits)?;
+    // The text is ten times the size of the code.
+    crate::heap::expect_much();
     let source = Binary::open(&name, &bytes, &limits)?.disassemble(&options)?;
     files::write(&arguments.output, source.as_bytes())
 }
