@@ -64,6 +64,9 @@ pub(crate) enum Stance {
     Wary,
 }
 
+/// The count and the facts of each leg so far, by all else that sets legs apart.
+type SeenLegs = HashMap<(Step, CallStack, u8), SmallVec<[(u8, Facts); 1]>>;
+
 pub(crate) struct Walker<'a> {
     pub program: &'a Program,
     pub plan: Plan,
@@ -71,8 +74,7 @@ pub(crate) struct Walker<'a> {
     facts: Option<Solution<Facts>>,
     legs: Vec<Leg>,
     pending: BinaryHeap<Reverse<(Progress, usize)>>,
-    /// The count and the facts of each leg so far, by all else that sets legs apart.
-    seen: HashMap<(Step, CallStack, u8), SmallVec<[(u8, Facts); 1]>>,
+    seen: SeenLegs,
     /// The steps whose padding the last watch passed.
     pub passed: Vec<Step>,
 }

@@ -28,10 +28,9 @@ impl Program {
             if let Some(target) = self
                 .fixed_target(step)
                 .and_then(|address| self.step_at(address))
+                && !except.contains(&self.addresses[step as usize])
             {
-                if !except.contains(&self.addresses[step as usize]) {
-                    self.link(step, target);
-                }
+                self.link(step, target);
             }
         }
         for step in self.all_steps() {
