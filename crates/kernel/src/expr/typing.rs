@@ -73,7 +73,10 @@ fn typed(operator: Operator, operands: &[Expr]) -> Result<Expr> {
         Shl | Shr | Extract => (&[][..], &operands[..1], &operands[1..]),
         _ => (&[][..], operands, &[][..]),
     };
-    let ty = Expr::common_type(alike);
+    let ty = match (operator, operands) {
+        (Shl | Shr, [shifted, count]) => type_of_shift(shifted, count),
+        _ => Expr::common_type(alike),
+    };
     if !takes(operator, ty) {
         bail!(Expression, "there is no `{}` for {ty}", operator.name());
     }
@@ -100,6 +103,17 @@ fn typed(operator: Operator, operands: &[Expr]) -> Result<Expr> {
         }
         _ => Expr::apply(operator, working, all).cast(ty),
     })
+}
+
+/// A bare number takes the type of its count, as in `1 << lane`, unless that would narrow it.
+fn type_of_shift(shifted: &Expr, count: &Expr) -> Type {
+    let (own, counts) = (shifted.known_type(), count.known_type());
+    let adapts = shifted.is_literal()
+        && !count.is_literal()
+        && counts.is_integer()
+        && counts.bits() >= own.bits()
+        && shifted.expect_type(counts).is_ok();
+    if adapts { counts } else { own }
 }
 
 fn takes(operator: Operator, ty: Type) -> bool {

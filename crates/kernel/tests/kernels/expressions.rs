@@ -253,6 +253,17 @@ fn the_host_computes_as_rust_does() {
 }
 
 #[test]
+fn a_bare_number_is_shifted_in_its_counts_type_if_it_fits() {
+    let count = |ty| Expr::from(3).cast(ty);
+    let shifted = |number: Expr, ty| (number << count(ty)).ty().unwrap();
+    assert_eq!(shifted(1.into(), U32), U32);
+    assert_eq!(shifted(1.into(), U64), U64);
+    assert_eq!(shifted(1.into(), U8), I32);
+    assert_eq!(shifted((-1).into(), U32), I32);
+    assert_eq!(shifted(1u64.into(), U32), U64);
+}
+
+#[test]
 fn stored_expressions_read_back_the_same() {
     let mut generator = Generator(Rng::with_seed(2));
     for ty in NUMBERS.into_iter().cycle().take(600) {
