@@ -47,7 +47,7 @@ def run(command: Command) -> Cost:
     """Run with no output shown; raise CalledProcessError if it fails."""
     quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
     start = time.perf_counter()
-    child = os.posix_spawn(command[0], command, os.environ, file_actions=quiet)
+    child = os.posix_spawn(command[0], tuple(command), os.environ, file_actions=quiet)
     _, status, usage = os.wait4(child, 0)
     if status:
         raise subprocess.CalledProcessError(status, command)

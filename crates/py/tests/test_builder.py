@@ -32,7 +32,9 @@ def test_the_example_runs(repository, capsys):
     assert "equal to numpy's" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", "add sub mul floordiv mod and or xor lshift rshift".split())
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"]
+)
 def test_integer_operators_are_numpys(name):
     plain, in_place = getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")
     small = INTEGERS % 20 + 1
@@ -58,7 +60,9 @@ def test_comparisons_are_numpys(name):
 
 def test_float_arithmetic_is_numpys():
     got = apply(lambda b, x: (x > 0).select(1 / x, -x * 0.1).min(constant(2, "f32")), FLOATS)
-    np.testing.assert_array_equal(got, np.minimum(np.where(FLOATS > 0, 1 / FLOATS, -FLOATS * 0.1), 2))
+    np.testing.assert_array_equal(
+        got, np.minimum(np.where(FLOATS > 0, 1 / FLOATS, -FLOATS * 0.1), 2)
+    )
     got = apply(lambda b, x: (abs(x).sqrt() + x.exp()).log2(), FLOATS)
     np.testing.assert_allclose(got, np.log2(np.sqrt(abs(FLOATS)) + np.exp(FLOATS)), atol=1e-5)
 
