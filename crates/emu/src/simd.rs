@@ -39,12 +39,11 @@ impl Simd {
     #[cfg(test)]
     pub fn available() -> Vec<Simd> {
         let best = Simd::detect();
-        let mut levels = vec![Simd::PORTABLE, best];
         #[cfg(target_arch = "x86_64")]
         if matches!(best.0, Level::Avx512) {
-            levels.push(Simd(Level::Avx2));
+            return vec![Simd::PORTABLE, Simd(Level::Avx2), best];
         }
-        levels
+        vec![Simd::PORTABLE, best]
     }
 
     /// Calls `work`, which must be `#[inline(always)]` down to its loops. It gets its data as

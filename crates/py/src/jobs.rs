@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
-use wavesmith::binary::{Binary, DisassemblyOptions};
+use wavesmith::binary::{Binary, DiffOptions, DisassemblyOptions};
 use wavesmith::obj::bundle::{self as bundles, Bundle, Compression, EntryId};
 use wavesmith::obj::link as linker;
 use wavesmith::{BuildOptions, Diagnostic, Gpu, WaveSize, asm};
@@ -224,14 +224,19 @@ pub fn inspect_json(
 
 /// The first difference between two files, or None if only producer and build id differ.
 #[pyfunction]
+#[pyo3(signature = (first, second, *, loaded_only = false))]
 pub fn diff(
     py: Python<'_>,
     first: PyBackedBytes,
     second: PyBackedBytes,
+    loaded_only: bool,
 ) -> Outcome<Option<String>> {
+    let mut options = DiffOptions::default();
+    options.loaded_only = loaded_only;
     let limits = Default::default();
     let open = |name, bytes| Binary::open(name, bytes, &limits);
-    let difference = py.detach(|| open("<first>", &first)?.diff(&open("<second>", &second)?))?;
+    let difference =
+        py.detach(|| open("<first>", &first)?.diff(&open("<second>", &second)?, &options))?;
     Ok(difference.map(|found| found.to_string()))
 }
 

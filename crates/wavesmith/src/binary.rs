@@ -31,6 +31,14 @@ pub struct DisassemblyOptions {
     pub target: Option<Target>,
 }
 
+/// What [`Binary::diff`] compares.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct DiffOptions {
+    /// Whether to compare only what is loaded of a code object, and so not the names of labels.
+    pub loaded_only: bool,
+}
+
 /// An object, a code object, a bundle, or a host program or library with bundles inside.
 #[derive(Clone, Debug)]
 pub struct Binary<'a> {
@@ -117,7 +125,11 @@ impl<'a> Binary<'a> {
     ///
     /// # Errors
     /// If one of the two is damaged.
-    pub fn diff(&self, other: &Binary<'_>) -> Result<Option<Difference>, Diagnostic> {
+    pub fn diff(
+        &self,
+        other: &Binary<'_>,
+        options: &DiffOptions,
+    ) -> Result<Option<Difference>, Diagnostic> {
         if self.kind() != other.kind() {
             return Ok(Some(Difference::new(
                 "the kind of file",
@@ -139,7 +151,7 @@ impl<'a> Binary<'a> {
             return Ok(Some(Difference::new("the entries", our_ids, their_ids)));
         }
         for (ours, theirs) in members[0].iter().zip(&members[1]) {
-            if let Some(mut difference) = ours.diff(theirs)? {
+            if let Some(mut difference) = ours.diff(theirs, options)? {
                 difference.place = ours.locate(difference.place);
                 return Ok(Some(difference));
             }
@@ -235,18 +247,25 @@ impl<'a> Member<'a> {
         )
     }
 
-    fn diff(&self, other: &Member<'_>) -> Result<Option<Difference>, Diagnostic> {
+    fn diff(
+        &self,
+        other: &Member<'_>,
+        options: &DiffOptions,
+    ) -> Result<Option<Difference>, Diagnostic> {
         let files = self.file()?.zip(other.file()?);
         if self.bytes == other.bytes {
             return Ok(None);
         }
-        let Some((our_file, their_file)) = files else {
+        let Some((mut our_file, mut their_file)) = files else {
             return Ok(Difference::in_bytes(
                 "the contents",
                 self.bytes,
                 other.bytes,
             ));
         };
+        if options.loaded_only {
+            (our_file, their_file) = (our_file.loaded_only(), their_file.loaded_only());
+        }
         let ours = Structure::read(&our_file, self.bytes).map_err(|cause| self.error(cause))?;
         let theirs =
             Structure::read(&their_file, other.bytes).map_err(|cause| other.error(cause))?;

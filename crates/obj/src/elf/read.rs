@@ -169,6 +169,21 @@ impl<'a> File<'a> {
         &self.sections
     }
 
+    /// The file as a loader sees it: a code object's other sections, such as `.symtab` and debug
+    /// information, become null sections. An object stays whole, since a linker needs them.
+    #[must_use]
+    pub fn loaded_only(mut self) -> Self {
+        if let (FileKind::CodeObject, Some(&null)) = (self.kind(), self.sections.first()) {
+            for section in &mut self.sections {
+                if !section.flags.contains(SectionFlags::ALLOC) {
+                    let id = section.id;
+                    *section = FileSection { id, ..null };
+                }
+            }
+        }
+        self
+    }
+
     /// The first section with this name.
     pub fn section_named(&self, name: &[u8]) -> Option<&FileSection<'a>> {
         self.sections.iter().find(|section| section.name == name)

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wavesmith::base::Limits;
-use wavesmith::binary::Binary;
+use wavesmith::binary::{Binary, DiffOptions};
 use wavesmith::obj::elf;
 
 use crate::sandbox::{Sandbox, kernel};
@@ -96,6 +96,26 @@ fn diff_leaves_aside_the_producer_the_build_id_and_the_packing() {
 }
 
 #[test]
+fn diff_can_leave_aside_the_names_of_labels() {
+    let sandbox = Sandbox::new();
+    let with_label = |label: &str, after: &str| {
+        let branch = format!("s_branch {label}\n{label}:\n{after}\ns_endpgm");
+        EXAMPLE.replace("s_endpgm", &branch)
+    };
+    sandbox.write("a.s", with_label("label_N47", "s_nop 0"));
+    sandbox.write("b.s", with_label("label_WDZ4X", "s_nop 0"));
+    sandbox.write("c.s", with_label("label_WDZ4X", "s_nop 1"));
+    for name in ["a", "b", "c"] {
+        sandbox.run(&format!("build {name}.s")).succeeds();
+    }
+    assert!(sandbox.run("diff a.co b.co").stdout().contains("label_N47"));
+    assert_eq!(sandbox.run("diff --loaded-only a.co b.co").succeeds(), "");
+    let finished = sandbox.run("diff --loaded-only a.co c.co");
+    finished.ends_with(1, "");
+    assert!(finished.stdout().ends_with("< s_nop 0\n> s_nop 1\n"));
+}
+
+#[test]
 fn diff_notices_a_change_to_any_byte_that_a_loader_reads() {
     let original = with_example().read("a.co");
     let file = elf::File::parse(&original).unwrap();
@@ -114,7 +134,10 @@ fn diff_notices_a_change_to_any_byte_that_a_loader_reads() {
     for offset in headers.chain(contents) {
         let mut changed = original.clone();
         changed[offset] ^= 1;
-        let verdict = Binary::open("b", &changed, &limits).and_then(|second| first.diff(&second));
+        let mut options = DiffOptions::default();
+        options.loaded_only = offset % 2 == 1;
+        let verdict =
+            Binary::open("b", &changed, &limits).and_then(|second| first.diff(&second, &options));
         assert!(!matches!(verdict, Ok(None)), "byte {offset:#x}");
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use wavesmith::binary::{Binary, Difference};
+use wavesmith::binary::{Binary, DiffOptions, Difference};
 use wavesmith_base::{InputFile, Limits};
 
 use crate::failure::{Failure, Outcome};
@@ -19,18 +19,30 @@ pub struct Arguments {
     first: PathBuf,
     /// What to compare it with
     second: PathBuf,
+    /// Compare only what is loaded of code objects, and so not the names of labels
+    #[arg(long)]
+    loaded_only: bool,
     #[command(flatten)]
     limits: LimitFlags,
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
     let (first, second) = (&arguments.first, &arguments.second);
-    let limits = arguments.limits.limits()?;
+    let mut rules = Rules {
+        options: DiffOptions::default(),
+        limits: arguments.limits.limits()?,
+    };
+    rules.options.loaded_only = arguments.loaded_only;
     match (first.is_dir(), second.is_dir()) {
-        (true, true) => compare_folders(first, second, &limits),
-        (false, false) => compare_files([first, second], &limits, Others::Refused),
+        (true, true) => compare_folders(first, second, &rules),
+        (false, false) => compare_files([first, second], &rules, Others::Refused),
         _ => Err(Failure::usage("name two files or two folders")),
     }
+}
+
+struct Rules {
+    options: DiffOptions,
+    limits: Limits,
 }
 
 /// What becomes of files that hold no GPU code.
@@ -40,7 +52,8 @@ enum Others {
     ComparedAsBytes,
 }
 
-fn compare_files(paths: [&Path; 2], limits: &Limits, others: Others) -> Outcome {
+fn compare_files(paths: [&Path; 2], rules: &Rules, others: Others) -> Outcome {
+    let Rules { options, limits } = rules;
     let [first_name, second_name] = paths.map(files::input_name);
     let first = InputFile::read(paths[0], limits)?;
     let second = InputFile::read(paths[1], limits)?;
@@ -52,7 +65,7 @@ fn compare_files(paths: [&Path; 2], limits: &Limits, others: Others) -> Outcome 
         (Err(_), Err(_)) if others == Others::ComparedAsBytes => {
             Difference::in_bytes("the contents", &first, &second)
         }
-        (first, second) => first?.diff(&second?)?,
+        (first, second) => first?.diff(&second?, options)?,
     };
     difference.map_or(Ok(()), |difference| {
         report(&format!(
@@ -62,7 +75,7 @@ fn compare_files(paths: [&Path; 2], limits: &Limits, others: Others) -> Outcome 
 }
 
 /// Goes on after a difference, so that each file that differs is named.
-fn compare_folders(first: &Path, second: &Path, limits: &Limits) -> Outcome {
+fn compare_folders(first: &Path, second: &Path, rules: &Rules) -> Outcome {
     let mut names = BTreeSet::new();
     for folder in [first, second] {
         let unreadable =
@@ -80,9 +93,9 @@ fn compare_folders(first: &Path, second: &Path, limits: &Limits) -> Outcome {
         } else if !theirs.exists() {
             only_in(first)
         } else if is_real_folder(&ours) && is_real_folder(&theirs) {
-            compare_folders(&ours, &theirs, limits)
+            compare_folders(&ours, &theirs, rules)
         } else {
-            compare_files([&ours, &theirs], limits, Others::ComparedAsBytes)
+            compare_files([&ours, &theirs], rules, Others::ComparedAsBytes)
         }
     });
     Failure::gather(outcomes).map(drop)
