@@ -36,8 +36,14 @@ impl<const CHUNKS: usize> Key<CHUNKS> {
             Some(window) => chunks::<CHUNKS>(window),
             None => chunks(&padded(rest)),
         };
-        let mask = chunks::<CHUNKS>(&MASKS.as_flattened()[WIDEST - length.min(WIDEST)..]);
+        let mask = chunks::<CHUNKS>(mask(length));
         Key(std::array::from_fn(|index| window[index] & mask[index]))
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn chunks(&self) -> [u8x16; CHUNKS] {
+        self.0
     }
 
     /// A hash of this after other text with the hash `before`. Its high half is the best.
@@ -49,6 +55,13 @@ impl<const CHUNKS: usize> Key<CHUNKS> {
         }
         mix(cast(sums), before)
     }
+}
+
+/// All ones for `length` bytes, and then zeros.
+#[inline(always)]
+pub(crate) fn mask(length: usize) -> &'static [u8; WIDEST] {
+    let rest = &MASKS.as_flattened()[WIDEST - length.min(WIDEST)..];
+    rest.first_chunk().expect("the zeros fill a window")
 }
 
 /// The hash of a key whose products with the seeds have these sums.

@@ -80,6 +80,7 @@ pub(crate) struct Recording {
 }
 
 /// What a line gave.
+#[derive(Clone, Copy)]
 struct Effect<'e> {
     short_code: [u8; SHORT_CODE],
     code_length: usize,
@@ -255,23 +256,13 @@ impl Memo {
         {
             return self.start_again();
         }
-        let (before, rest) = text[line.start..].split_at(length - length % WINDOW);
-        let read = &self.open_reads[reads.start..];
-        let mut entry = Entry {
-            ending: LineKey::new(rest, length % WINDOW),
-            short_code: effect.short_code,
-            start: self.bytes.len() as u32,
-            reads_start: self.reads.len() as u32,
-            holds_until: 0,
-            text_length: length as u16,
-            code_length: effect.code_length as u16,
-            read_count: read.len() as u16,
-            macro_calls: effect.macro_calls as u16,
-        };
-        entry.held_at(reads.changes);
-        if line.is_outdated && self.renew(line, text, &entry, reads, effect.long_code) {
+        if line.is_outdated && self.renew(line, text, reads, effect) {
             return;
         }
+        let entry = self.entry_for(line, text, reads, effect);
+        self.index[line.hash as usize >> self.spare_bits] = self.entries.len() as u16;
+        self.entries.push(entry);
+        let before = &text[line.start..][..length - length % WINDOW];
         for part in [before, effect.long_code] {
             if !part.is_empty() {
                 self.bytes.extend_from_slice(part);
@@ -280,36 +271,47 @@ impl Memo {
         for &read in &self.open_reads[reads.start..] {
             self.reads.push(read);
         }
-        self.index[line.hash as usize >> self.spare_bits] = self.entries.len() as u16;
-        self.entries.push(entry);
+    }
+
+    /// The entry whose text, code and reads are the next to be stored.
+    #[inline(always)]
+    fn entry_for(&self, line: &Candidate, text: &[u8], reads: Reads, effect: Effect<'_>) -> Entry {
+        let length = line.stop - line.start;
+        let mut entry = Entry {
+            ending: LineKey::new(&text[line.stop - length % WINDOW..], length % WINDOW),
+            short_code: effect.short_code,
+            start: self.bytes.len() as u32,
+            reads_start: self.reads.len() as u32,
+            holds_until: 0,
+            text_length: length as u16,
+            code_length: effect.code_length as u16,
+            read_count: (self.open_reads.len() - reads.start) as u16,
+            macro_calls: effect.macro_calls as u16,
+        };
+        entry.held_at(reads.changes);
+        entry
     }
 
     /// A line in a loop comes back with new values each time, and keeps its space if they fit.
     #[inline(never)]
-    fn renew(
-        &mut self,
-        line: &Candidate,
-        text: &[u8],
-        new: &Entry,
-        reads: Reads,
-        long_code: &[u8],
-    ) -> bool {
+    fn renew(&mut self, line: &Candidate, text: &[u8], reads: Reads, effect: Effect<'_>) -> bool {
         let Some(number) = self.look_up(Portable, text, line) else {
             return false;
         };
+        let new = self.entry_for(line, text, reads, effect);
         let old = &mut self.entries[number];
         if (old.code_length, old.read_count) != (new.code_length, new.read_count) {
             return false;
         }
         let read = &self.open_reads[reads.start..];
         self.reads[old.reads_start as usize..][..read.len()].copy_from_slice(read);
-        if !long_code.is_empty() {
-            self.bytes[old.long_code()].copy_from_slice(long_code);
+        if !effect.long_code.is_empty() {
+            self.bytes[old.long_code()].copy_from_slice(effect.long_code);
         }
         *old = Entry {
             start: old.start,
             reads_start: old.reads_start,
-            ..*new
+            ..new
         };
         true
     }

@@ -30,6 +30,9 @@ impl Assembler<'_> {
             return None;
         }
         let word = self.symbols.names.intern_word(&mut cursor);
+        if cursor.peek() == b':' {
+            return None;
+        }
         let reader = self.reader_for(word)?;
         cursor.skip_blanks();
 
@@ -46,7 +49,7 @@ impl Assembler<'_> {
         self.count_registers(plain.registers, start..start).ok()?;
         let data = self.room_for(plain.size.into()).ok()?;
         let end = data.len() + usize::from(plain.size);
-        data.extend(plain.bytes);
+        data.extend_from_slice(&plain.bytes);
         data.truncate(end);
         self.memo.remember_plain(line, text, reads, &plain);
         Some(())

@@ -212,8 +212,9 @@ fn statement(finder: impl Finder, text: &[u8], start: usize) -> Option<Candidate
             _ => scan::line_end(text, position + AHEAD),
         };
         let stop = position + length;
-        let is_slash = (rest[length] == b'/') & (rest[length + 1] != b'/');
-        if is_slash && !(stop == start && is_block_comment(finder, window, end - start)) {
+        if is_lone_slash([rest[length], rest[length + 1]])
+            && !(stop == start && is_block_comment(finder, window, end - start))
+        {
             return None;
         }
         return Some(Candidate {
@@ -224,6 +225,13 @@ fn statement(finder: impl Finder, text: &[u8], start: usize) -> Option<Candidate
             is_outdated: false,
         });
     }
+}
+
+/// One comparison, since whether a line has a comment follows no pattern.
+#[inline(always)]
+fn is_lone_slash(pair: [u8; 2]) -> bool {
+    let differences = u16::from_be_bytes(pair) ^ u16::from_be_bytes(*b"//");
+    (1..=0xff).contains(&differences)
 }
 
 /// Whether the first `length` bytes of `window` are one block comment.

@@ -48,6 +48,17 @@ fn prefetch<T>(value: *const T) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(value.cast()) }
 }
 
+impl Avx2 {
+    /// The first `length` bytes, and then zeros.
+    #[inline(always)]
+    fn load_start(self, window: &Window, length: usize) -> [__m256i; 2] {
+        let bytes: [__m256i; 2] = cast(*window);
+        let mask: [__m256i; 2] = cast(*key::mask(length));
+        // SAFETY: `self` proves AVX2.
+        unsafe { [0, 1].map(|half| _mm256_and_si256(bytes[half], mask[half])) }
+    }
+}
+
 impl Avx512 {
     /// The first `length` bytes, and then zeros.
     #[inline(always)]
@@ -74,6 +85,32 @@ impl Finder for Avx2 {
             found |= u64::from(bits.cast_unsigned()) << (32 * index);
         }
         opaque(found)
+    }
+
+    #[inline(always)]
+    fn hash(self, window: &Window, length: usize, before: u64) -> u64 {
+        let [low, high] = self.load_start(window, length);
+        let [low_seeds, high_seeds]: [__m256i; 2] = cast(key::SEEDS);
+        // SAFETY: `self` proves AVX2.
+        let sums = unsafe {
+            let low = _mm256_madd_epi16(low, low_seeds);
+            let sums = _mm256_add_epi32(low, _mm256_madd_epi16(high, high_seeds));
+            let upper = _mm256_extracti128_si256::<1>(sums);
+            _mm_add_epi32(_mm256_castsi256_si128(sums), upper)
+        };
+        key::mix(cast(sums), before)
+    }
+
+    #[inline(always)]
+    fn has_key(self, window: &Window, length: usize, key: &LineKey) -> bool {
+        let [low, high] = self.load_start(window, length);
+        let [its_low, its_high]: [__m256i; 2] = cast(key.chunks());
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let low = _mm256_xor_si256(low, its_low);
+            let differences = _mm256_or_si256(low, _mm256_xor_si256(high, its_high));
+            _mm256_testz_si256(differences, differences) != 0
+        }
     }
 
     #[inline(always)]

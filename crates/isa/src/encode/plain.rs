@@ -146,7 +146,7 @@ impl Place {
         let Piece(low, width) = pieces[0];
         let is_plain = matches!(
             slot.syntax,
-            Source | Vcc | Off | Offset | UnsignedOffset | Hex | UnsignedHex
+            Source | Vcc | Off | Offset | UnsignedOffset | Hex | UnsignedHex | Integer
         ) && !slot
             .flags
             .has(SlotFlags::HALF | SlotFlags::LOW_128 | SlotFlags::EVEN)
@@ -254,9 +254,10 @@ impl PlainForm {
     pub fn new(target: &Target, form: Form) -> Option<PlainForm> {
         let shape = form.shape();
         let simple_checks = Checks::CONSTANT_BUS | Checks::POLICY | Checks::ACCUMULATOR;
+        let harmless_quirks = Quirks::TWO_BLANKS | Quirks::HALVES_ALWAYS;
         let is_plain = shape.checks.without(simple_checks) == Checks::NONE
             && !(shape.checks.has(Checks::POLICY) && shape.is(Trait::Atomic))
-            && shape.quirks.without(Quirks::TWO_BLANKS) == Quirks::NONE
+            && shape.quirks.without(harmless_quirks) == Quirks::NONE
             && shape.required == ModifierSet::default()
             && shape.encoding != Encoding::Dual
             && shape.dwords < 4
@@ -317,7 +318,8 @@ impl PlainForm {
                 },
             };
             let field = u64::from(code & place.stored).rotate_left(place.rotation.into());
-            halves[usize::from(place.half % 2)] |= field;
+            halves[0] |= field * u64::from(1 - place.half);
+            halves[1] |= field * u64::from(place.half);
             scalars += u8::from(operand.class.has(place.on_bus));
             classes |= operand.class;
         }

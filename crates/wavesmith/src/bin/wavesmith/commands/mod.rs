@@ -94,7 +94,7 @@ impl Command {
 pub fn run(arguments: &[OsString]) -> Outcome {
     let mut arguments = response_files::expand(arguments)?;
     target_flags::respell(&mut arguments);
-    match Command::try_parse_from(arguments) {
+    match parse(&arguments) {
         Ok(command) => command.run(),
         Err(help) if !help.use_stderr() => files::print(help.to_string()),
         Err(mistake) => {
@@ -102,4 +102,20 @@ pub fn run(arguments: &[OsString]) -> Outcome {
             Err(Failure::silent(2))
         }
     }
+}
+
+/// Describing every command to the parser takes as long as assembling a small kernel. So the
+/// commands that builds run are first tried alone, and all help and mistakes are left to the whole.
+fn parse(arguments: &[OsString]) -> Result<Command, clap::Error> {
+    let quickly = match arguments {
+        [_, name, ..] if name == "build" => parse_alone(&arguments[1..]).map(Command::Build),
+        [_, name, ..] if name == "as" => parse_alone(&arguments[1..]).map(Command::As),
+        _ => None,
+    };
+    quickly.map_or_else(|| Command::try_parse_from(arguments), Ok)
+}
+
+fn parse_alone<Arguments: clap::Args>(words: &[OsString]) -> Option<Arguments> {
+    let parser = Arguments::augment_args(clap::Command::new("").args_override_self(true));
+    Arguments::from_arg_matches_mut(&mut parser.try_get_matches_from(words).ok()?).ok()
 }
