@@ -25,11 +25,13 @@ const PLACES_FOR_EACH_ENTRY: usize = 8;
 const MOST_READS: usize = 200;
 const MOST_BYTES: usize = 4096;
 /// Code of at most this many bytes lies in its entry.
-const SHORT_CODE: usize = 16;
+const SHORT_CODE: usize = 12;
 
 /// A count of the changes to symbols, from 1 up.
 type Changes = u32;
 
+/// One and a half cache lines.
+#[repr(C)]
 struct Entry {
     /// A line's text is some whole windows, and then these bytes.
     ending: LineKey,
@@ -235,10 +237,14 @@ impl Memo {
 
     #[inline(always)]
     pub fn remember_plain(&mut self, line: &Candidate, text: &[u8], reads: Reads, plain: &Plain) {
+        let code_length = usize::from(plain.size);
         let effect = Effect {
-            short_code: plain.bytes,
-            code_length: plain.size.into(),
-            long_code: &[],
+            short_code: std::array::from_fn(|index| plain.bytes[index]),
+            code_length,
+            long_code: match code_length {
+                ..=SHORT_CODE => &[],
+                _ => &plain.bytes[..code_length],
+            },
             macro_calls: 0,
         };
         self.remember(line, text, reads, effect);

@@ -73,7 +73,8 @@ impl Assembler<'_> {
             symbol => symbol.order > 0 && !symbol.temporary || is_needed(id),
         };
         let mut ids: Vec<_> = self.symbols.ids().filter(is_listed).collect();
-        ids.sort_unstable_by_key(|&id| self.symbols[id].order);
+        // They are nearly in order already, which the stable sort is quick with.
+        ids.sort_by_key(|&id| self.symbols[id].order);
         let mut settled = Vec::with_capacity(ids.len());
         for id in ids {
             match self.settle(id) {

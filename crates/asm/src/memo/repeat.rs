@@ -161,7 +161,7 @@ impl Memo {
         }
         // Copying too much and cutting back needs no branch on the length.
         let end = data.len() + length;
-        data.extend(entry.short_code);
+        data.extend_from_slice(&entry.short_code);
         data.truncate(end);
         true
     }

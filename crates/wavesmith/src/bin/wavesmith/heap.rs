@@ -2,7 +2,7 @@
 //! With another C library these functions do nothing.
 
 /// An input of this size fills enough of a huge page to pay for clearing it.
-pub const LARGE_INPUT: usize = 700 << 10;
+pub const LARGE_INPUT: usize = 160 << 10;
 
 /// Asks for huge pages for the next blocks.
 pub fn expect_much() {
