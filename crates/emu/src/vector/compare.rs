@@ -31,17 +31,26 @@ pub enum Relation {
 impl Relation {
     #[inline(always)]
     pub fn holds<T: PartialOrd>(self, a: T, b: T) -> bool {
-        self.among(u64::from(a < b), u64::from(a == b), u64::from(a > b)) & 1 != 0
+        let (less, equal, greater) = (a < b, a == b, a > b);
+        self.among(|| less.into(), || equal.into(), || greater.into()) & 1 != 0
     }
 
-    /// The lanes where it holds, given those where the first is less, equal and greater.
+    /// The lanes where it holds, from those where the first is less, equal and greater. It asks for
+    /// no more of those than it needs.
     #[inline(always)]
-    pub fn among(self, less: u64, equal: u64, greater: u64) -> u64 {
-        let wanted = |bit: u8, lanes: u64| if self as u8 & bit != 0 { lanes } else { 0 };
-        wanted(1, less)
-            | wanted(2, equal)
-            | wanted(4, greater)
-            | wanted(8, !(less | equal | greater))
+    pub fn among(
+        self,
+        less: impl FnOnce() -> u64,
+        equal: impl FnOnce() -> u64,
+        greater: impl FnOnce() -> u64,
+    ) -> u64 {
+        // A relation that holds for unordered values is the opposite of one that does not.
+        let flip = if self as u8 & 8 != 0 { !0 } else { 0 };
+        let wants = |bit: u64| (self as u64 ^ flip) & bit != 0;
+        let less = if wants(1) { less() } else { 0 };
+        let equal = if wants(2) { equal() } else { 0 };
+        let greater = if wants(4) { greater() } else { 0 };
+        (less | equal | greater) ^ flip
     }
 }
 

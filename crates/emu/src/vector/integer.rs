@@ -226,16 +226,27 @@ impl Integer {
 
 #[inline(always)]
 fn add(format: Format, a: u64, b: u64, carry: u64) -> Outcome {
-    let sum = a.wrapping_add(b).wrapping_add(carry);
+    if format.bits() == 64 {
+        return (a.wrapping_add(b).wrapping_add(carry), false);
+    }
+    let (a, b) = (a as u32, b as u32);
+    let sum = a.wrapping_add(b).wrapping_add(carry as u32);
     let carries = a & b | (a | b) & !sum;
-    (sum, format == Format::U32 && (carries as i32) < 0)
+    (sum.into(), format == Format::U32 && (carries as i32) < 0)
 }
 
 #[inline(always)]
 fn subtract(format: Format, a: u64, b: u64, borrow: u64) -> Outcome {
-    let difference = a.wrapping_sub(b).wrapping_sub(borrow);
+    if format.bits() == 64 {
+        return (a.wrapping_sub(b).wrapping_sub(borrow), false);
+    }
+    let (a, b) = (a as u32, b as u32);
+    let difference = a.wrapping_sub(b).wrapping_sub(borrow as u32);
     let borrows = !a & b | (!a | b) & difference;
-    (difference, format == Format::U32 && (borrows as i32) < 0)
+    (
+        difference.into(),
+        format == Format::U32 && (borrows as i32) < 0,
+    )
 }
 
 #[inline(always)]

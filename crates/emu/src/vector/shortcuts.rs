@@ -213,6 +213,17 @@ fn for_media(media: Media) -> Option<Kernel> {
 }
 
 fn for_comparison(format: Format) -> Option<Kernel> {
+    macro_rules! lanes_where {
+        (|$lane:ident| $test:expr) => {
+            #[inline(always)]
+            || {
+                mask_where(
+                    #[inline(always)]
+                    |$lane| $test,
+                )
+            }
+        };
+    }
     macro_rules! on {
         (|$raw:ident, $mode:pat_param| $value:expr) => {
             |inputs, result, simd, setting| {
@@ -227,18 +238,9 @@ fn for_comparison(format: Format) -> Option<Kernel> {
                             $value
                         };
                         setting.relation.among(
-                            mask_where(
-                                #[inline(always)]
-                                |lane| source(lane, 0) < source(lane, 1),
-                            ),
-                            mask_where(
-                                #[inline(always)]
-                                |lane| source(lane, 0) == source(lane, 1),
-                            ),
-                            mask_where(
-                                #[inline(always)]
-                                |lane| source(lane, 0) > source(lane, 1),
-                            ),
+                            lanes_where!(|lane| source(lane, 0) < source(lane, 1)),
+                            lanes_where!(|lane| source(lane, 0) == source(lane, 1)),
+                            lanes_where!(|lane| source(lane, 0) > source(lane, 1)),
                         )
                     },
                 )
