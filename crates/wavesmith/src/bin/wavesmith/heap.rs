@@ -4,20 +4,13 @@
 /// An input of this size fills enough of a huge page to pay for clearing it.
 pub const LARGE_INPUT: usize = 160 << 10;
 
-/// Asks for huge pages for the next blocks.
+/// Asks for huge pages for this thread's next blocks.
 pub fn expect_much() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        static PREPARED: std::sync::Once = std::sync::Once::new();
-        PREPARED.call_once(glibc::use_huge_pages);
+        thread_local!(static PREPARED: () = glibc::use_huge_pages());
+        PREPARED.with(|()| ());
     }
-}
-
-/// Lets threads share heaps in pairs, since a new heap starts with no page in place.
-pub fn expect_threads(count: usize) {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    glibc::set(libc::M_ARENA_MAX, count.div_ceil(2));
-    let _ = count;
 }
 
 /// Takes blocks from the heap, whose pages are used again, and not fresh from the system.

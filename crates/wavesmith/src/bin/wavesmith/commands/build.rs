@@ -23,7 +23,7 @@ pub struct Arguments {
     /// The code object to write [default: a single input's name with .co, in the current folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// How many files to assemble at once [default: one for each core]
+    /// How many files to assemble at once [default: up to one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -47,7 +47,10 @@ pub fn run(arguments: Arguments) -> Outcome {
     files::refuse_to_overwrite(&output, inputs)?;
 
     let start = Instant::now();
-    let objects = workers::map(inputs, arguments.jobs, |path| {
+    let jobs = arguments
+        .jobs
+        .or_else(|| is_little(inputs).then_some(NonZeroUsize::MIN));
+    let objects = workers::each_source(inputs, jobs, |path| {
         object_for(path, &output, assembly, target, &options.limits)
     })?;
     let assembling = start.elapsed();
@@ -69,6 +72,17 @@ pub fn run(arguments: Arguments) -> Outcome {
         ));
     }
     Ok(())
+}
+
+/// Whether the work is over before more threads would have paid for their start.
+fn is_little(inputs: &[PathBuf]) -> bool {
+    const WORTH_THREADS: u64 = 2 << 20;
+    let mut total = 0;
+    inputs.len() == 1
+        || inputs.iter().all(|path| {
+            total += path.metadata().map_or(0, |file| file.len());
+            total < WORTH_THREADS
+        })
 }
 
 fn output_path(arguments: &Arguments) -> Outcome<PathBuf> {
