@@ -75,6 +75,8 @@ impl<'a> Assembler<'a> {
     pub fn assemble(mut self) -> Result<Assembly, Diagnostics> {
         let started = Instant::now();
         self.read_source();
+        // Its pages serve the later phases, and fresh ones are slow to get.
+        self.memo = Memo::for_source_of(0);
         let parsed = Instant::now();
         let mut contents = self.unless_failed(Self::lay_out_and_resolve)?;
         let laid_out = Instant::now();

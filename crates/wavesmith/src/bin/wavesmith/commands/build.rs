@@ -76,7 +76,7 @@ pub fn run(arguments: Arguments) -> Outcome {
 
 /// Whether the work is over before more threads would have paid for their start.
 fn is_little(inputs: &[PathBuf]) -> bool {
-    const WORTH_THREADS: u64 = 2 << 20;
+    const WORTH_THREADS: u64 = 4 << 20;
     let mut total = 0;
     inputs.len() == 1
         || inputs.iter().all(|path| {
