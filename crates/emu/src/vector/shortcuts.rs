@@ -119,16 +119,18 @@ fn each_lane(
     wide: bool,
     work: impl Fn(Lane) -> Outcome,
 ) -> u64 {
-    let mut flags = [0_u32; LANES];
-    for (lane, flag) in flags.iter_mut().enumerate() {
-        let outcome = work(inputs.lane(lane));
-        result[0][lane] = outcome.0 as u32;
+    // Each pass keeps only its half of the work, and most operations have no flags at all.
+    for lane in 0..LANES {
+        let (value, _) = work(inputs.lane(lane));
+        result[0][lane] = value as u32;
         if wide {
-            result[1][lane] = (outcome.0 >> 32) as u32;
+            result[1][lane] = (value >> 32) as u32;
         }
-        *flag = u32::from(outcome.1).wrapping_neg();
     }
-    mask_where(|lane| (flags[lane] as i32) < 0)
+    mask_where(
+        #[inline(always)]
+        |lane| work(inputs.lane(lane)).1,
+    )
 }
 
 /// A kernel from what one lane does.
