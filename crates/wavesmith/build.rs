@@ -1,4 +1,5 @@
-//! Links the `wavesmith` program statically where that works.
+//! Links the `wavesmith` program for a quick start, where that works: statically, and with its hot
+//! functions side by side.
 //!
 //! Loading shared libraries takes about as long as assembling a kernel. Rust's own switch,
 //! `-C target-feature=+crt-static`, cannot be set by a package, so it would not reach those who
@@ -12,6 +13,8 @@ use std::{env, fs, io};
 
 const OPT_OUT: &str = "WAVESMITH_LINK_DYNAMICALLY";
 
+const ORDER: &str = "hot-functions.ld";
+
 const SHARED_LIBRARIES: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
 
 const STATIC_LIBRARIES: &str = "GROUP(-l:libc.a -l:libm.a -l:libpthread.a -l:libdl.a -l:librt.a \
@@ -23,6 +26,7 @@ const TRIAL_PROGRAM: &str =
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed={OPT_OUT}");
+    println!("cargo::rerun-if-changed={ORDER}");
     if !is_wanted() {
         return Ok(());
     }
@@ -30,16 +34,22 @@ fn main() -> io::Result<()> {
     for name in SHARED_LIBRARIES {
         fs::write(folder.join(format!("lib{name}.so")), STATIC_LIBRARIES)?;
     }
-    let flags = [
+    let statically = vec![
         format!("-L{}", folder.display()),
         "-static".into(),
         "-no-pie".into(),
     ];
-    // Some systems have no static C library.
-    if trial_runs(&folder, &flags).unwrap_or(false) {
-        for flag in flags {
-            println!("cargo::rustc-link-arg-bin=wavesmith={flag}");
+    let in_order = vec![format!("-T{}/{ORDER}", setting("CARGO_MANIFEST_DIR"))];
+    // Some systems have no static C library, and some linkers read no such script.
+    let mut flags = Vec::new();
+    for more in [statically, in_order] {
+        let all = [flags.as_slice(), &more].concat();
+        if trial_runs(&folder, &all).unwrap_or(false) {
+            flags = all;
         }
+    }
+    for flag in flags {
+        println!("cargo::rustc-link-arg-bin=wavesmith={flag}");
     }
     Ok(())
 }
