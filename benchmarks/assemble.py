@@ -9,6 +9,7 @@ import argparse
 import filecmp
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -116,6 +117,15 @@ def disassembling(programs: Programs, sources: Iterable[Source]) -> float:
     return theirs / ours
 
 
+def one_round(programs: Programs, sources: Sequence[Source]) -> dict[str, float]:
+    return {
+        "Build a library (clang and lld)": whole_libraries(programs, sources),
+        "Assemble, a process a file (clang)": one_by_one(programs, sources),
+        "Macro-heavy source (clang)": one_by_one(programs, [MACROS] * 5),
+        "Disassemble (llvm-objdump)": disassembling(programs, sources),
+    }
+
+
 def copies(source: Source, count: int) -> list[Source]:
     """Copies of a source that can be linked together, since each kernel has another name."""
     text = source.path.read_text()
@@ -175,6 +185,7 @@ def main() -> None:
     parser.add_argument("manifest", type=Path, nargs="?")
     parser.add_argument("--wavesmith", type=Path, default=ROOT / "target/release/wavesmith")
     parser.add_argument("--llvm", type=Path, default=Path("/usr/lib/llvm-22/bin"))
+    parser.add_argument("--rounds", type=int, default=5, help="the median of these is printed")
     parser.add_argument("--chart", type=Path, help="write the ratios as an SVG chart")
     arguments = parser.parse_args()
     programs = Programs(arguments.wavesmith.resolve(), arguments.llvm.resolve())
@@ -184,14 +195,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         sources = sources or copies(EXAMPLE, 50)
-        ratios = {
-            "Build a library (clang and lld)": whole_libraries(programs, sources),
-            "Assemble, a process a file (clang)": one_by_one(programs, sources),
-            "Macro-heavy source (clang)": one_by_one(programs, [MACROS] * 5),
-            "Disassemble (llvm-objdump)": disassembling(programs, sources),
-        }
-        for label, ratio in ratios.items():
-            print(f"{label}: {ratio:.1f}x")
+        rounds = [one_round(programs, sources) for _ in range(arguments.rounds)]
+        ratios = {}
+        for label in rounds[0]:
+            found = [measured[label] for measured in rounds]
+            ratios[label] = statistics.median(found)
+            print(f"{label}: {ratios[label]:.1f}x ({min(found):.1f} to {max(found):.1f})")
         by_size = sorted(sources, key=lambda source: source.path.stat().st_size)
         compilers: list[Command] = [[programs.wavesmith, "clang"], [programs.llvm / "clang"]]
         ours, theirs = (peak_mib(assembling(one, by_size[-1], "a.o")) for one in compilers)

@@ -80,7 +80,7 @@ fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<InputFile>> {
 
 /// From this size on, filling fresh memory costs more than mapping the file.
 #[cfg(unix)]
-const WORTH_MAPPING: u64 = 64 << 10;
+const WORTH_MAPPING: u64 = 16 << 10;
 
 #[cfg(unix)]
 #[allow(unsafe_code)]

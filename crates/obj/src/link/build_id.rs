@@ -1,10 +1,11 @@
 //! Build ids, computed as ld.lld computes them: a hash of the hashes of each MiB of the output.
 
-use std::fmt;
 use std::io::{self, Write};
 use std::str::FromStr;
+use std::{fmt, mem};
 
 use wavesmith_base::Diagnostic;
+use xxhash_rust::xxh3::Xxh3Default;
 
 /// The kinds of `--build-id`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -108,9 +109,12 @@ impl BuildId {
     pub(super) fn hasher(&self) -> Option<Hasher> {
         let size = self.hash_size()?;
         Some(Hasher {
-            fast: *self == BuildId::Fast,
+            state: match self {
+                BuildId::Fast => State::Fast(Box::default()),
+                _ => State::Strong(Box::default()),
+            },
             size,
-            chunk: Vec::new(),
+            left_in_chunk: CHUNK_SIZE,
             hashes: Vec::new(),
         })
     }
@@ -118,40 +122,57 @@ impl BuildId {
 
 const CHUNK_SIZE: usize = 1 << 20;
 
+enum State {
+    Fast(Box<Xxh3Default>),
+    Strong(Box<blake3::Hasher>),
+}
+
+impl State {
+    fn update(&mut self, bytes: &[u8]) {
+        match self {
+            State::Fast(state) => state.update(bytes),
+            State::Strong(state) => _ = state.update(bytes),
+        }
+    }
+
+    /// The first `size` bytes of the hash. It then starts again.
+    fn take(&mut self, size: usize) -> Vec<u8> {
+        match self {
+            State::Fast(state) => mem::take(state).digest().to_le_bytes().to_vec(),
+            State::Strong(state) => mem::take(state).finalize().as_bytes()[..size].to_vec(),
+        }
+    }
+}
+
 /// Takes the output, with zeros for the id.
 pub(super) struct Hasher {
-    fast: bool,
+    state: State,
     size: usize,
-    chunk: Vec<u8>,
+    left_in_chunk: usize,
     hashes: Vec<u8>,
 }
 
 impl Hasher {
-    fn hash(&self, bytes: &[u8]) -> Vec<u8> {
-        match self.fast {
-            true => xxhash_rust::xxh3::xxh3_64(bytes).to_le_bytes().to_vec(),
-            false => blake3::hash(bytes).as_bytes()[..self.size].to_vec(),
-        }
-    }
-
     fn end_chunk(&mut self) {
-        self.hashes.extend(self.hash(&self.chunk));
-        self.chunk.clear();
+        self.hashes.extend(self.state.take(self.size));
+        self.left_in_chunk = CHUNK_SIZE;
     }
 
     pub fn finish(mut self) -> Vec<u8> {
         self.end_chunk();
-        self.hash(&self.hashes)
+        self.state.update(&self.hashes);
+        self.state.take(self.size)
     }
 }
 
 impl Write for Hasher {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.chunk.len() == CHUNK_SIZE && !bytes.is_empty() {
+        if self.left_in_chunk == 0 && !bytes.is_empty() {
             self.end_chunk();
         }
-        let taken = bytes.len().min(CHUNK_SIZE - self.chunk.len());
-        self.chunk.extend_from_slice(&bytes[..taken]);
+        let taken = bytes.len().min(self.left_in_chunk);
+        self.state.update(&bytes[..taken]);
+        self.left_in_chunk -= taken;
         Ok(taken)
     }
 

@@ -33,13 +33,15 @@ struct Sink<'w> {
 }
 
 impl Sink<'_> {
-    /// Passes the buffer on if it holds at least `least` bytes.
+    /// Passes on as many whole units as the buffer holds. Hashes and file systems are quickest with
+    /// aligned pieces.
     #[inline]
-    fn pass_on(&mut self, least: usize) -> io::Result<()> {
-        if let Some(writer) = self.writer.as_mut().filter(|_| self.buffer.len() >= least) {
-            writer.write_all(&self.buffer)?;
-            self.passed_on += self.buffer.len() as u64;
-            self.buffer.clear();
+    fn pass_on(&mut self, unit: usize) -> io::Result<()> {
+        if let Some(writer) = self.writer.as_mut().filter(|_| self.buffer.len() >= unit) {
+            let length = self.buffer.len() - self.buffer.len() % unit;
+            writer.write_all(&self.buffer[..length])?;
+            self.passed_on += length as u64;
+            self.buffer.drain(..length);
         }
         Ok(())
     }
@@ -95,7 +97,7 @@ impl<'a> Linked<'a> {
             writer: Some(writer),
         };
         self.emit(build_id, &mut sink)?;
-        sink.pass_on(0)
+        sink.pass_on(1)
     }
 
     /// A hash of the output stands near its start, so the output is made once more to compute it.

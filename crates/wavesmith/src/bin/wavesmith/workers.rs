@@ -13,68 +13,35 @@ use crate::heap;
 /// As much as a main thread has, so that how deep a file may nest does not depend on its worker.
 const STACK_SIZE: usize = 8 << 20;
 
-/// Opening a file is quick, so this many are worth a thread.
-const FILES_FOR_EACH_READER: usize = 64;
-/// More would only wait for each other in the kernel.
-const MOST_READERS: usize = 8;
-
-/// The result of `work` for each source, in order, or else all the failures. A single source costs
-/// no thread. For more, a terminal shows a progress bar.
-pub fn each_source<T: Sync, R: Send + Sync>(
-    sources: &[T],
+/// The result of `work` for each item, in order, or else all the failures. A single item costs no
+/// thread. For more, a terminal shows a progress bar.
+pub fn map<T: Sync, R: Send + Sync>(
+    items: &[T],
     jobs: Option<NonZeroUsize>,
     work: impl Fn(&T) -> Outcome<R> + Sync,
 ) -> Outcome<Vec<R>> {
-    if let [only] = sources {
+    if let [only] = items {
         return Ok(vec![work(only)?]);
     }
-    let progress = progress_bar(sources.len());
-    let outcomes = map(sources, jobs.map_or_else(cores, usize::from), |source| {
-        heap::expect_much();
-        let outcome = work(source);
-        progress.inc(1);
-        outcome
-    });
-    progress.finish_and_clear();
-    Failure::gather(outcomes)
-}
-
-/// The result of `read` for each file, in order, or else the first failure.
-pub fn each_file<T: Sync, R: Send + Sync>(
-    files: &[T],
-    read: impl Fn(&T) -> Outcome<R> + Sync,
-) -> Outcome<Vec<R>> {
-    match files.len() / FILES_FOR_EACH_READER {
-        0 => files.iter().map(read).collect(),
-        wanted => map(files, wanted.min(MOST_READERS).min(cores()), |file| {
-            heap::expect_much();
-            read(file)
-        })
-        .into_iter()
-        .collect(),
-    }
-}
-
-fn cores() -> usize {
-    thread::available_parallelism().map_or(1, usize::from)
-}
-
-fn map<T: Sync, R: Send + Sync>(
-    items: &[T],
-    threads: usize,
-    work: impl Fn(&T) -> R + Sync,
-) -> Vec<R> {
+    let jobs = jobs.or_else(|| thread::available_parallelism().ok());
+    let helpers = jobs
+        .map_or(1, usize::from)
+        .min(items.len())
+        .saturating_sub(1);
     let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
+    let progress = progress_bar(items.len());
     let work_through = || {
+        heap::expect_much();
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(item) = items.get(index) else { return };
             results[index].get_or_init(|| work(item));
+            progress.inc(1);
         }
     };
     thread::scope(|scope| {
-        for _ in 1..threads.min(items.len()) {
+        for _ in 0..helpers {
             // If the system has no thread to spare, the others do its share.
             let _ = thread::Builder::new()
                 .stack_size(STACK_SIZE)
@@ -82,10 +49,8 @@ fn map<T: Sync, R: Send + Sync>(
         }
         work_through();
     });
-    results
-        .into_iter()
-        .filter_map(OnceLock::into_inner)
-        .collect()
+    progress.finish_and_clear();
+    Failure::gather(results.into_iter().filter_map(OnceLock::into_inner))
 }
 
 /// It hides itself unless standard error is a terminal.

@@ -50,7 +50,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     let jobs = arguments
         .jobs
         .or_else(|| is_little(inputs).then_some(NonZeroUsize::MIN));
-    let objects = workers::each_source(inputs, jobs, |path| {
+    let objects = workers::map(inputs, jobs, |path| {
         object_for(path, &output, assembly, target, &options.limits)
     })?;
     let assembling = start.elapsed();

@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     options.most_of_a_kind = SHOWN_OF_A_KIND.filter(|_| !arguments.all && !arguments.json);
 
     // One file that cannot be checked does not hide the findings of the others.
-    let outcomes = workers::each_source(&arguments.inputs, arguments.jobs, |path| {
+    let outcomes = workers::map(&arguments.inputs, arguments.jobs, |path| {
         Ok(findings_in(path, &arguments, &options))
     })?;
     let mut findings = Vec::new();

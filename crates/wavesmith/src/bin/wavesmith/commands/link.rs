@@ -6,8 +6,8 @@ use wavesmith_base::InputFile;
 use wavesmith_obj::link::{self, BuildId, Input, Options, Strip};
 
 use crate::failure::{Outcome, print_diagnostics};
+use crate::files;
 use crate::limit_flags::LimitFlags;
-use crate::{files, workers};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -76,7 +76,11 @@ pub fn run(arguments: Arguments) -> Outcome {
             InputFile::read(path, &options.limits)?,
         ))
     };
-    let files = workers::each_file(&arguments.inputs, read)?;
+    let files = arguments
+        .inputs
+        .iter()
+        .map(read)
+        .collect::<Outcome<Vec<_>>>()?;
     let mut inputs: Vec<Input> = files
         .iter()
         .map(|(name, bytes)| Input::new(name, bytes))

@@ -11,7 +11,7 @@ use wavesmith_obj::link::{self, Input};
 
 use super::{Attempt, Invocation};
 use crate::failure::{Failure, Outcome, print_diagnostics};
-use crate::{files, workers};
+use crate::files;
 use flags::{InputName, Job};
 
 const HELP: &str = "\
@@ -69,14 +69,15 @@ fn link_job(job: &Job, in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
         .iter()
         .map(|(name, bytes)| (Path::new(name), &bytes[..]))
         .collect();
-    let files = workers::each_file(&job.inputs, |input| {
+    let mut files = Vec::with_capacity(job.inputs.len());
+    for input in &job.inputs {
         let path = find(&input.name, &job.library_folders)?;
         let on_disk = !in_memory.contains_key(&*path);
         let file = on_disk
             .then(|| InputFile::read(&path, &job.options.limits))
             .transpose()?;
-        Ok((files::input_name(&path), path, file))
-    })?;
+        files.push((files::input_name(&path), path, file));
+    }
     let mut inputs = Vec::with_capacity(files.len());
     for ((name, path, file), given) in files.iter().zip(&job.inputs) {
         let mut input = Input::new(name, file.as_deref().unwrap_or_else(|| in_memory[&**path]));

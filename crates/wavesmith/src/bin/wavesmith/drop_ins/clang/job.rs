@@ -87,7 +87,7 @@ impl Job {
             return Ok(Vec::new());
         };
         let options = self.assembler_options(target)?;
-        workers::each_source(sources, None, |source| {
+        workers::map(sources, None, |source| {
             let text = files::read_within(source, &options.limits)?;
             self.warnings
                 .assemble(&files::input_name(source), &text, &options)
