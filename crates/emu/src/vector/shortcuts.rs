@@ -120,11 +120,12 @@ fn each_lane(
     work: impl Fn(Lane) -> Outcome,
 ) -> u64 {
     // Each pass keeps only its half of the work, and most operations have no flags at all.
+    let [low, high] = result;
     for lane in 0..LANES {
         let (value, _) = work(inputs.lane(lane));
-        result[0][lane] = value as u32;
+        low[lane] = value as u32;
         if wide {
-            result[1][lane] = (value >> 32) as u32;
+            high[lane] = (value >> 32) as u32;
         }
     }
     mask_where(
