@@ -114,6 +114,7 @@ impl Builder {
         own.scratch.clone_from(&stored.scratch);
         own.command.clone_from(&stored.command);
         own.graph.clone_from(&stored.graph);
+        own.graph_dot.clone_from(&stored.graph_dot);
         Ok(builder)
     }
 

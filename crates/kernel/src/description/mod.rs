@@ -95,6 +95,8 @@ pub struct Description {
     pub command: Option<String>,
     /// The graph that it was generated from, in its generator's words.
     pub graph: Option<String>,
+    /// That graph as a drawing for Graphviz.
+    pub graph_dot: Option<String>,
     /// What it takes of the GPU. It is `None` until the kernel is finished.
     pub resources: Option<Resources>,
     pub(crate) scratch: [Expr; 2],
@@ -129,6 +131,7 @@ impl Description {
             requirements: Vec::new(),
             command: None,
             graph: None,
+            graph_dot: None,
             resources: None,
             scratch: [zero.clone(), zero],
         }

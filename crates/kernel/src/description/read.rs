@@ -73,6 +73,7 @@ fn read_kernel(kernel: &metadata::Kernel, node: &Node) -> Result<Description> {
     read.requirements = expressions(&node[".requirements"], Type::Bool)?;
     read.command = node[".command"].as_str().map(str::to_owned);
     read.graph = node[".kernel_graph"].as_str().map(str::to_owned);
+    read.graph_dot = node[".kernel_graph_dot"].as_str().map(str::to_owned);
     for (index, argument) in kernel.arguments.iter().enumerate() {
         if !argument.is_hidden() {
             let argument = read_argument(argument, &node[".args"][index], index)?;

@@ -114,6 +114,10 @@ impl Description {
             (".requirements", expressions(&self.requirements)?),
             (".command", self.command.as_deref().map(Node::from)),
             (".kernel_graph", self.graph.as_deref().map(Node::from)),
+            (
+                ".kernel_graph_dot",
+                self.graph_dot.as_deref().map(Node::from),
+            ),
         ]))
     }
 }

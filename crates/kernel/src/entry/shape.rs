@@ -130,6 +130,11 @@ impl Builder {
         self.description.graph = Some(graph.to_owned());
     }
 
+    /// Stores in the metadata a drawing of that graph, in Graphviz's DOT language.
+    pub fn set_graph_dot(&mut self, dot: &str) {
+        self.description.graph_dot = Some(dot.to_owned());
+    }
+
     /// The workgroup's position in the grid, along dimension 0, 1 or 2.
     pub fn workgroup_id(&self, dimension: u32) -> Expr {
         along(dimension, Builtin::WorkgroupId)

@@ -21,7 +21,8 @@ fn sample() -> Kernel {
     let second = b.reserve_scratch(Scratch::Zeroed, 100).unwrap();
     assert_eq!(second.evaluate(&[("n", 3.into())]).unwrap().bits(), 12);
     b.set_command(COMMAND);
-    b.set_graph("digraph { a -> b }");
+    b.set_graph("a: [b]");
+    b.set_graph_dot("digraph { a -> b }");
     b.comment("*/ \r s_trap 2 \n s_trap 2").unwrap();
     b.set_name("v0").unwrap();
     b.finish().unwrap()
@@ -180,6 +181,7 @@ fn names_and_texts_stay_what_they_are() {
         b.parameter(name, Type::U32).unwrap();
         b.set_command(text);
         b.set_graph(text);
+        b.set_graph_dot(text);
         b.comment(text).unwrap();
         b.define(Request::vector(Type::U32).named(text), 0).unwrap();
         let label = b.label(text);
@@ -192,8 +194,8 @@ fn names_and_texts_stay_what_they_are() {
             .remove(0);
         assert_eq!([&stored.name, &stored.arguments[0].name], [name; 2]);
         assert_eq!(
-            [stored.command.as_deref(), stored.graph.as_deref()],
-            [Some(text); 2]
+            [&stored.command, &stored.graph, &stored.graph_dot].map(Option::as_deref),
+            [Some(text); 3]
         );
     }
     assert_eq!(
