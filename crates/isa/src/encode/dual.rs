@@ -6,7 +6,14 @@ use super::{Attempt, Encoded, Place, Request, explain};
 use crate::error::{Error, Result};
 use crate::syntax::Mnemonic;
 use crate::tables::{Form, ShapeParts};
-use crate::{Access, Capability, RegisterFile, Registers, Role, Target, Value, WaveSize};
+use crate::{Access, Capability, RegisterFile, Registers, Role, Special, Target, Value, WaveSize};
+
+/// LLVM counts `src_lds_direct` as a VGPR in bank 1. This number is no real register's.
+const LDS_DIRECT: Registers = Registers {
+    file: RegisterFile::Vgpr,
+    first: 1025,
+    count: 1,
+};
 
 /// Tries the 64-bit encoding, then the 96-bit one.
 pub(crate) fn encode_pair(target: &Target, pair: [(Mnemonic, &Request); 2]) -> Result<Encoded> {
@@ -130,11 +137,18 @@ fn vgprs(attempt: &Attempt, role: Role) -> Option<(Registers, Place)> {
         .slots()
         .enumerate()
         .find(|(_, slot)| slot.role == role)?;
-    match attempt.instruction.value_in(slot).ok()?? {
-        Value::Registers(registers) if registers.file == RegisterFile::Vgpr => {
-            Some((registers, attempt.request.arguments[index].place))
-        }
-        _ => None,
+    let registers = match attempt.instruction.value_in(slot).ok()?? {
+        Value::Registers(registers) if registers.file == RegisterFile::Vgpr => registers,
+        Value::Special(Special::LdsDirect) => LDS_DIRECT,
+        _ => return None,
+    };
+    Some((registers, attempt.request.arguments[index].place))
+}
+
+fn name(registers: Registers) -> String {
+    match registers {
+        LDS_DIRECT => Special::LdsDirect.name().into(),
+        _ => registers.to_string(),
     }
 }
 
@@ -172,7 +186,7 @@ fn check_registers(x: &Attempt, y: &Attempt, wide: bool) -> Result<()> {
             return Err(Error::new(
                 "dual-issue",
                 place.range(),
-                format!("`{first}` and `{second}` clash: {problem}"),
+                format!("`{}` and `{}` clash: {problem}", name(first), name(second)),
             ));
         }
     }
