@@ -126,12 +126,14 @@ impl Tracker {
             self.padding_for(&footprint).delays(&self.model),
         );
         self.open.retain_mut(|(watch, progress)| {
-            let mut delays = delays.iter().chain([&footprint.delay]);
-            let after = delays.try_fold(*progress, |so_far, delay| {
-                watch.advance(so_far, delay, model)
-            });
+            let after = delays
+                .iter()
+                .try_fold(*progress, |so_far, delay| {
+                    watch.advance(so_far, delay, model)
+                })
+                .and_then(|so_far| watch.pass(so_far, &footprint, model));
             *progress = after.unwrap_or_default();
-            after.is_some() && !watch.is_superseded_by(&footprint)
+            after.is_some()
         });
         let interest = Interest {
             rules: RuleSet::MAX,

@@ -65,7 +65,7 @@ pub(crate) enum Stance {
 }
 
 /// The count and the facts of each leg so far, by all else that sets legs apart.
-type SeenLegs = HashMap<(Step, CallStack, u8), SmallVec<[(u8, Facts); 1]>>;
+type SeenLegs = HashMap<(Step, CallStack, u8, u32), SmallVec<[(u8, Facts); 1]>>;
 
 pub(crate) struct Walker<'a> {
     pub program: &'a Program,
@@ -200,10 +200,7 @@ impl<'a> Walker<'a> {
                 );
                 return None;
             }
-            if watch.is_superseded_by(footprint) {
-                return None;
-            }
-            leg.progress = watch.advance(leg.progress, &footprint.delay, model)?;
+            leg.progress = watch.pass(leg.progress, footprint, model)?;
             if let Some(facts) = &mut leg.facts {
                 program.run(facts, step);
             }
@@ -280,8 +277,15 @@ impl<'a> Walker<'a> {
 
     /// Queues `leg` unless one has been queued that allows all its paths and is no further on.
     fn queue(&mut self, mut leg: Leg) {
-        let Progress { count, aside } = leg.progress;
-        let seen = self.seen.entry((leg.start, leg.calls, aside)).or_default();
+        let Progress {
+            count,
+            aside,
+            taken_over,
+        } = leg.progress;
+        let seen = self
+            .seen
+            .entry((leg.start, leg.calls, aside, taken_over))
+            .or_default();
         let mut facts = leg.facts.clone().unwrap_or_default();
         let rivals = || {
             seen.iter()

@@ -65,6 +65,8 @@ pub(crate) struct Progress {
     pub count: u8,
     /// The same for [`Watch::completion`], or how many instructions of a [`Twist`] have passed.
     pub aside: u8,
+    /// A bit for each of an MFMA's registers that a later MFMA has taken over.
+    pub taken_over: u32,
 }
 
 /// Which watches an instruction starts.
@@ -215,6 +217,8 @@ impl Watch {
             Cause::Hazard(rule, _) => next.uses.iter().copied().find(|used| {
                 self.is_linked(rule.link, used.range, next)
                     && rule.second.concerns(next.delay.classes, used.usage)
+                    && (progress.taken_over == 0
+                        || progress.taken_over & self.bits_of(used.range) == 0)
             }),
         }
     }
@@ -251,7 +255,7 @@ impl Watch {
 
     /// Whether `next` starts a watch that asks at least as much as this one.
     #[inline]
-    pub fn is_superseded_by(&self, next: &Footprint) -> bool {
+    fn is_superseded_by(&self, next: &Footprint) -> bool {
         let covering = || {
             next.uses
                 .iter()
@@ -266,15 +270,8 @@ impl Watch {
             }
             Cause::SharedStore(_) => next.is(class::LDS) && next.is(class::CHANGES_MEMORY),
             Cause::Ordering(_) => next.delay.classes == self.classes,
-            // The hardware chains a matrix instruction to the one whose result it takes over.
-            Cause::Hazard(rule, _)
-                if self.classes & next.delay.classes & class::VALU != 0
-                    && self.classes & class::MFMA != 0 =>
-            {
-                rule.first.usage & usage::WRITE != 0
-                    && next.is(class::MFMA)
-                    && covering().any(|used| used.writes())
-            }
+            // An MFMA's registers are taken over one by one instead.
+            Cause::Hazard(..) if self.classes & class::MFMA != 0 && next.is(class::VALU) => false,
             // What is read is then the SALU's value, and the hardware keeps the two writes in order.
             Cause::Hazard(rule, _) if next.is(class::SALU) && self.classes & class::VALU != 0 => {
                 rule.first.usage & usage::WRITE != 0 && covering().any(|used| used.writes())
@@ -287,6 +284,45 @@ impl Watch {
                             .any(|used| rule.first.concerns(next.delay.classes, used.usage)))
             }
         }
+    }
+
+    /// The progress after `next`, or `None` if the watch is over.
+    #[inline]
+    pub fn pass(&self, progress: Progress, next: &Footprint, model: &Model) -> Option<Progress> {
+        if self.is_superseded_by(next) {
+            return None;
+        }
+        let mut progress = self.advance(progress, &next.delay, model)?;
+        if self.classes & class::MFMA != 0 && next.is(class::MFMA) && !self.is_apart_from(next) {
+            progress.taken_over |= self.taken_over_by(next);
+        }
+        Some(progress)
+    }
+
+    /// MFMAs run in order, so only the last one to write a register, or to read it as its addend,
+    /// decides when it is free. Compilers count in the same way.
+    fn taken_over_by(&self, mfma: &Footprint) -> u32 {
+        let Cause::Hazard(rule, bit) = self.cause else {
+            return 0;
+        };
+        let takes_over = |used: &&Use| {
+            if rule.first.usage & usage::WRITE != 0 {
+                used.writes()
+            } else {
+                mfma.rows.first_in & bit != 0 && rule.first.concerns(mfma.delay.classes, used.usage)
+            }
+        };
+        let taken = mfma.uses.iter().filter(takes_over);
+        taken.fold(0, |bits, used| bits | self.bits_of(used.range))
+    }
+
+    /// A bit for each watched register that is in `range`. An MFMA's operand has at most 32.
+    fn bits_of(&self, range: Range) -> u32 {
+        if !range.meets(self.range) {
+            return 0;
+        }
+        let common = range.common(self.range);
+        (u32::MAX >> (32 - common.count)) << (common.first - self.range.first)
     }
 
     /// The progress after `delay`, or `None` if the watch is over.
@@ -302,6 +338,7 @@ impl Watch {
                         }
                         None => 0,
                     },
+                    taken_over: 0,
                 })
             }
             Cause::Hazard(rule, _) => self.advance_hazard(rule, progress, delay),
