@@ -270,8 +270,6 @@ impl Watch {
             }
             Cause::SharedStore(_) => next.is(class::LDS) && next.is(class::CHANGES_MEMORY),
             Cause::Ordering(_) => next.delay.classes == self.classes,
-            // An MFMA's registers are taken over one by one instead.
-            Cause::Hazard(..) if self.classes & class::MFMA != 0 && next.is(class::VALU) => false,
             // What is read is then the SALU's value, and the hardware keeps the two writes in order.
             Cause::Hazard(rule, _) if next.is(class::SALU) && self.classes & class::VALU != 0 => {
                 rule.first.usage & usage::WRITE != 0 && covering().any(|used| used.writes())
