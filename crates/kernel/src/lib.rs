@@ -49,6 +49,7 @@ mod options;
 mod registers;
 mod schedule;
 mod tags;
+mod tile;
 mod types;
 mod value;
 
@@ -65,6 +66,7 @@ pub use options::{Comments, Crash, Fit, Loading, Options};
 pub use registers::{Class, Request, Usage, Var};
 pub use schedule::{Lock, Observer, Policy, Prediction, Scheduler, Stream, Weights};
 pub use tags::{Stride, Tags};
+pub use tile::{Run, TileKind, WaveTile};
 pub use types::Type;
 pub use value::Value;
 pub use wavesmith_isa::{

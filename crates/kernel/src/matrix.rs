@@ -102,6 +102,10 @@ impl MatrixUnit {
             })
     }
 
+    pub(crate) fn element_type(self) -> Type {
+        self.element
+    }
+
     /// The columns of A, which are the rows of B.
     pub fn depth(self) -> u32 {
         self.depth
