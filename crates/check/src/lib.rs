@@ -41,5 +41,5 @@ mod watch;
 
 pub use codes::codes;
 pub use file::{Options, Origin, check};
-pub use pass::{Accesses, Stall, Tracker, pad, wait_for};
+pub use pass::{Accesses, Stall, Tracker, matrix_passes, pad, wait_for};
 pub use report::{Finding, Repair, Report};

@@ -7,8 +7,8 @@ use crate::model::{self, Counts, Model, RuleSet};
 use crate::padding::Padding;
 use crate::program::{Program, Step};
 use crate::repair::{self, Sites};
-use crate::tables::class;
 use crate::tables::counters::Counter;
+use crate::tables::{class, matrix};
 use crate::walk::{Stance, Walker};
 use crate::watch::{self, Interest, Progress, Watch};
 
@@ -79,6 +79,11 @@ pub fn wait_for(target: &Target, accesses: Accesses) -> Vec<Instruction> {
         }
     }
     Padding::waiting_for(counts).instructions(&model)
+}
+
+/// For how many passes, of four cycles each, a matrix instruction keeps its unit busy.
+pub fn matrix_passes(instruction: &Instruction) -> u32 {
+    matrix::shape(instruction).1.into()
 }
 
 /// What an instruction would have to wait for.

@@ -1,6 +1,7 @@
 //! A rough model of when results are ready. It only ranks the candidates of a scheduler: the waits
 //! and nops that make code right come from the checker.
 
+use wavesmith_check::matrix_passes;
 use wavesmith_isa::{Encoding, Instruction, Registers, Trait, Value};
 
 /// The parts of a GPU that work while a wave goes on.
@@ -13,9 +14,23 @@ enum Unit {
     VectorMemory,
 }
 
-/// For each unit: the cycles until a result is there, and until it takes another instruction.
-const TIMES: [(u32, u32); 5] = [(4, 4), (32, 16), (64, 4), (64, 8), (400, 16)];
 const ISSUE_CYCLES: u32 = 4;
+
+impl Unit {
+    /// The cycles until the result of `instruction` is there, and until the unit takes another.
+    fn times(self, instruction: &Instruction) -> (u32, u32) {
+        match self {
+            Unit::Alu => (4, 4),
+            Unit::Matrix => {
+                let busy = ISSUE_CYCLES * matrix_passes(instruction);
+                (busy + 16, busy)
+            }
+            Unit::ScalarMemory => (64, 4),
+            Unit::Lds => (64, 8),
+            Unit::VectorMemory => (400, 16),
+        }
+    }
+}
 
 fn unit_of(instruction: &Instruction) -> Unit {
     match instruction.encoding() {
@@ -83,7 +98,7 @@ impl Latencies {
 
     pub fn push(&mut self, instruction: &Instruction) {
         let (start, unit) = (self.now + self.stall(instruction), unit_of(instruction));
-        let (latency, busy) = TIMES[unit as usize];
+        let (latency, busy) = unit.times(instruction);
         self.free_at[unit as usize] = start + busy;
         self.now = start + ISSUE_CYCLES;
         self.last_sources.clear();

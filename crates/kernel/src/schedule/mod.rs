@@ -4,6 +4,7 @@ mod cost;
 mod latency;
 mod stream;
 
+use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 pub use cost::{Observer, Prediction, Weights};
@@ -74,6 +75,7 @@ pub struct Scheduler {
     policy: Policy,
     weights: Weights,
     streams: Vec<Stream>,
+    most_under_way: NonZeroUsize,
     /// The stream whose turn it is, for the policies that have turns.
     turn: usize,
     forecast: Option<Forecast>,
@@ -86,9 +88,16 @@ impl Scheduler {
             policy,
             weights,
             streams: Vec::new(),
+            most_under_way: NonZeroUsize::MAX,
             turn: 0,
             forecast: None,
         }
+    }
+
+    /// Lets only the first `count` unfinished streams go. The others take no registers until
+    /// one of those has ended.
+    pub fn limit_streams(&mut self, count: NonZeroUsize) {
+        self.most_under_way = count;
     }
 
     /// Adds a stream after the others.
@@ -128,7 +137,8 @@ impl Scheduler {
     }
 
     fn choose(&mut self, builder: &mut Builder) -> usize {
-        let (count, turn) = (self.streams.len(), self.turn % self.streams.len());
+        let count = self.streams.len().min(self.most_under_way.get());
+        let turn = self.turn % count;
         match self.policy {
             _ if count == 1 => 0,
             Policy::Sequential | Policy::RoundRobin => turn,
