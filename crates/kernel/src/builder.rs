@@ -1,5 +1,6 @@
 //! The state of a kernel while it is built. Its methods are in the modules of their subjects.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use wavesmith_isa::{Operation, Target, WaveSize};
@@ -34,6 +35,7 @@ pub struct Builder {
     /// All the LDS from where the launch's own part begins.
     pub(crate) dynamic_lds: Option<Arc<Allocation>>,
     pub(crate) code: Code,
+    pub(crate) live_listing: Option<Box<dyn Write + Send + Sync>>,
     pub(crate) labels: Labels,
     /// The operand of the last `s_set_vgpr_msb`.
     pub(crate) banks: u8,
@@ -70,6 +72,7 @@ impl Builder {
             deferred: Vec::new(),
             dynamic_lds: None,
             code: Code::default(),
+            live_listing: None,
             labels: Labels::default(),
             banks: 0,
             blocks: Vec::new(),

@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Unsupported,
     /// A stored kernel that cannot be read.
     Format,
+    /// A listing that cannot be written.
+    Output,
 }
 
 /// Why a kernel cannot be built or launched.

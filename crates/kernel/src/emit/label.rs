@@ -185,7 +185,6 @@ impl Builder {
         labels.count += 1;
         labels.open.retain(|(_, label)| label.strong_count() != 0);
         labels.open.push((labels.count, Arc::downgrade(&label.0)));
-        self.code.lines.push(Line::Label(label.number()));
-        Ok(())
+        self.push_line(Line::Label(label.number()))
     }
 }

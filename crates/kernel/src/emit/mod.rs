@@ -215,7 +215,7 @@ impl Builder {
             Step::Defer(allocation) => self.deferred.push(Arc::downgrade(&allocation)),
             Step::Label(label) => self.commit_label(&label)?,
             Step::Encoded(instruction) => self.append(instruction, None)?,
-            Step::Comment(text) => self.code.lines.push(Line::Comment(text)),
+            Step::Comment(text) => self.push_line(Line::Comment(text))?,
             Step::Lock | Step::Unlock => {}
         }
         Ok(())
@@ -283,10 +283,18 @@ impl Builder {
             let used = classes.map(|class| self.usage(class).used);
             self.code.lines.push(Line::Pressure(used));
         }
-        self.code.lines.push(match label {
+        self.push_line(match label {
             Some(label) => Line::Branch(instruction, label.number()),
             None => Line::Instruction(instruction),
-        });
+        })
+    }
+
+    #[inline]
+    fn push_line(&mut self, line: Line) -> Result {
+        if self.live_listing.is_some() {
+            self.write_line_live(&line)?;
+        }
+        self.code.lines.push(line);
         Ok(())
     }
 

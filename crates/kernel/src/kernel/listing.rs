@@ -1,40 +1,43 @@
 //! A kernel as assembly text.
 
 use std::fmt::{self, Write};
+use std::io;
+
+use wavesmith_isa::Instruction;
 
 use super::{CODE_ALIGNMENT, Kernel};
 use crate::code::{Code, Line};
+use crate::error::{Result, error};
 
 const INDENT: &str = "    ";
 
 impl Code {
-    pub(crate) fn print(&self, kernel: &str, out: &mut String) -> fmt::Result {
-        let label = |number: &u32| format!(".L{kernel}.{}", self.label_names[*number as usize]);
+    fn print(&self, kernel: &str, out: &mut String) -> fmt::Result {
         for instruction in &self.header {
             writeln!(out, "{INDENT}{instruction}")?;
         }
         if !self.header.is_empty() {
             writeln!(out, "{kernel}{}:", super::BODY_SUFFIX)?;
         }
-        for line in &self.lines {
-            if let Some(instruction) = line.instruction() {
-                let target = if let Line::Branch(_, number) = line {
-                    Some(label(number))
-                } else {
-                    None
-                };
-                out.push_str(INDENT);
-                instruction.print(target.as_deref(), out);
-                out.push('\n');
-            } else if let Line::Label(number) = line {
-                writeln!(out, "{}:", label(number))?;
-            } else if let Line::Comment(text) = line {
-                for part in text.split(char::is_control).filter(|part| !part.is_empty()) {
-                    writeln!(out, "{INDENT}// {part}")?;
-                }
-            }
+        (self.lines.iter()).try_for_each(|line| self.print_line(line, kernel, out))
+    }
+
+    fn print_line(&self, line: &Line, kernel: &str, out: &mut String) -> fmt::Result {
+        let label = |number: &u32| format!(".L{kernel}.{}", self.label_names[*number as usize]);
+        let mut print = |instruction: &Instruction, target: Option<&str>| {
+            out.push_str(INDENT);
+            instruction.print(target, out);
+            out.write_char('\n')
+        };
+        match line {
+            Line::Instruction(instruction) => print(instruction, None),
+            Line::Branch(instruction, number) => print(instruction, Some(&label(number))),
+            Line::Label(number) => writeln!(out, "{}:", label(number)),
+            Line::Comment(text) => (text.split(char::is_control))
+                .filter(|part| !part.is_empty())
+                .try_for_each(|part| writeln!(out, "{INDENT}// {part}")),
+            Line::Pressure(_) => Ok(()),
         }
-        Ok(())
     }
 }
 
@@ -97,5 +100,29 @@ impl crate::Builder {
         let mut out = String::new();
         _ = self.code.print(&self.description.name, &mut out);
         out
+    }
+
+    /// Writes that listing to `out`, and from now on each line as it is emitted, so that it is
+    /// there even if the generator crashes.
+    pub fn write_listing_to(&mut self, out: impl io::Write + Send + Sync + 'static) -> Result {
+        self.live_listing = Some(Box::new(out));
+        self.write_live(&self.listing())
+    }
+
+    #[cold]
+    pub(crate) fn write_line_live(&mut self, line: &Line) -> Result {
+        let mut text = String::new();
+        _ = self
+            .code
+            .print_line(line, &self.description.name, &mut text);
+        self.write_live(&text)
+    }
+
+    fn write_live(&mut self, text: &str) -> Result {
+        let Some(out) = &mut self.live_listing else {
+            return Ok(());
+        };
+        (out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+            .map_err(|cause| error!(Output, "cannot write the listing: {cause}"))
     }
 }

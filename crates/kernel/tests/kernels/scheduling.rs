@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use wavesmith_isa::{Instruction, Value};
 use wavesmith_kernel::Operation::*;
 use wavesmith_kernel::{
-    Builder, Comments, Lock, Observer, Policy, Prediction, Result, Scheduler, Stream, Type,
-    Weights, operands,
+    Builder, Comments, Lock, Observer, Policy, Prediction, Request, Result, Scheduler, Stream,
+    Type, Weights, operands,
 };
 
 use crate::judge::{builder, check_lanes, mnemonics, options, refused, target};
@@ -72,6 +72,63 @@ fn streams_can_join_midway_and_nest() {
     scheduler.add(nested.unwrap());
     while scheduler.step(&mut b).unwrap() {}
     assert_eq!(order(b), [1, 4, 2, 6, 3, 5]);
+}
+
+#[test]
+fn a_limit_holds_later_streams_back() {
+    let merged = |policy| {
+        let mut b = builder("gfx942");
+        let mut scheduler = Scheduler::new(policy, Weights::default());
+        scheduler.limit_streams(2.try_into().unwrap());
+        for numbers in [1..3, 3..7, 7..9] {
+            scheduler.add(stream(&mut b, numbers));
+        }
+        while scheduler.step(&mut b).unwrap() {}
+        order(b)
+    };
+    assert_eq!(merged(Policy::RoundRobin), [1, 3, 2, 4, 7, 5, 8, 6]);
+    for policy in Policy::ALL {
+        let order = merged(policy);
+        let place = |number| order.iter().position(|&it| it == number).unwrap();
+        assert!(place(7) > place(2).min(place(6)), "{policy:?}: {order:?}");
+    }
+}
+
+#[test]
+fn the_matrix_unit_is_busy_for_as_long_as_each_gpu_needs() -> Result {
+    // The cycles are those of AMD's matrix instruction calculator.
+    for (gpu, operation, results, cycles) in [
+        ("gfx908", VMfmaF3216x16x16f16, 4, 32),
+        ("gfx90a", VMfmaF3232x32x8f16, 16, 64),
+        ("gfx942", VMfmaF3232x32x8f16, 16, 32),
+        ("gfx942", VMfmaF3216x16x16f16, 4, 16),
+    ] {
+        let mut b = builder(gpu);
+        let input = b.allocate(Request::vector(Type::F16).count(4))?;
+        let sums = Request::accumulator(Type::F32).count(results);
+        let (first, second) = (b.allocate(sums.clone())?, b.allocate(sums)?);
+        b.emit(operation, &operands![&first, &input, &input, &first])?;
+        let next = b.stream(|b| b.emit(operation, &operands![&second, &input, &input, &second]))?;
+        let issuing = 4;
+        assert_eq!(b.predict(&next).stall_cycles, cycles - issuing, "{gpu}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_listing_can_be_written_as_it_grows() -> Result {
+    let (mut b, file) = (builder("gfx942"), tempfile::NamedTempFile::new().unwrap());
+    let written = || std::fs::read_to_string(&file).unwrap();
+    marks(&mut b, [1])?;
+    b.write_listing_to(std::io::BufWriter::new(file.reopen().unwrap()))?;
+    assert!(written().ends_with("    s_sleep 1\n    // a mark\n"));
+    b.for_range(0, 3, 1, |b, _| marks(b, [2]))?;
+    assert!(written().contains("s_sleep 2"));
+    assert_eq!(written(), b.listing());
+
+    let full_disk = std::io::Cursor::new([0; 8]);
+    refused(b.write_listing_to(full_disk), "cannot write the listing");
+    Ok(())
 }
 
 #[test]
