@@ -102,10 +102,6 @@ impl MatrixUnit {
             })
     }
 
-    pub(crate) fn element_type(self) -> Type {
-        self.element
-    }
-
     /// The columns of A, which are the rows of B.
     pub fn depth(self) -> u32 {
         self.depth
@@ -158,6 +154,12 @@ impl MatrixUnit {
         }
     }
 
+    /// The registers for A, or for B.
+    #[track_caller]
+    pub(crate) fn inputs(self) -> Request {
+        Request::vector(self.element).count(self.inputs_per_lane())
+    }
+
     /// The registers for D.
     #[track_caller]
     pub fn accumulators(self) -> Request {
@@ -189,6 +191,23 @@ impl Builder {
             Some(mixed) => self.op_with(unit.operation, &operands, &mixed.formats(a, b)?),
             None => self.op(unit.operation, &operands),
         }
+    }
+
+    /// Adds to each block of `sums` the product of its row's block of A and its column's of B.
+    pub(crate) fn multiply_blocks(
+        &mut self,
+        unit: MatrixUnit,
+        sums: &[Vec<Var>],
+        a: &[Var],
+        b: &[Var],
+    ) -> Result {
+        for (row, a) in sums.iter().zip(a) {
+            for (sums, b) in row.iter().zip(b) {
+                // The unit gives each lane a part of a column, so it computes the transpose.
+                self.multiply_matrices(unit, sums, b, a)?;
+            }
+        }
+        Ok(())
     }
 
     /// `d += a b` with a depth of 128, for 8-, 6- and 4-bit floats of which each 32 share an

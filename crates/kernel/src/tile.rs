@@ -6,7 +6,7 @@
 
 use crate::error::{Result, bail};
 use crate::expr::Builtin;
-use crate::{Builder, Expr, MatrixUnit, Request, Var};
+use crate::{Builder, Expr, MatrixUnit, Var};
 
 const BLOCK_ROWS: u32 = MatrixUnit::SIZE;
 
@@ -83,6 +83,10 @@ impl WaveTile {
         }
         runs
     }
+
+    fn column(&self, index: usize) -> Vec<Var> {
+        self.blocks.iter().map(|row| row[index].clone()).collect()
+    }
 }
 
 impl Builder {
@@ -103,8 +107,7 @@ impl Builder {
                 "a tile of {rows}x{columns} is not made of whole blocks of {BLOCK_ROWS}x{width}"
             );
         }
-        let inputs = Request::vector(unit.element_type()).count(unit.inputs_per_lane());
-        let sums = unit.accumulators();
+        let (inputs, sums) = (unit.inputs(), unit.accumulators());
         let mut block = || match kind {
             TileKind::A | TileKind::TransposedB => self.allocate(inputs.clone()),
             TileKind::D => self.define(sums.clone(), 0.0),
@@ -135,11 +138,7 @@ impl Builder {
         }
         // Neighbouring instructions add to different blocks, so that none waits for the last.
         for step in 0..a.blocks[0].len() {
-            for (sums, of_a) in d.blocks.iter().zip(&a.blocks) {
-                for (sums, of_b) in sums.iter().zip(&b.blocks) {
-                    self.multiply_matrices(d.unit, sums, &of_b[step], &of_a[step])?;
-                }
-            }
+            self.multiply_blocks(d.unit, &d.blocks, &a.column(step), &b.column(step))?;
         }
         Ok(())
     }

@@ -139,16 +139,10 @@ impl Product {
         reader: &Reader,
         [a, b]: [Vec<Var>; 2],
     ) -> Result {
-        let Some(unit) = plan.unit else {
-            return self.add_by_fma(builder, reader, a, b);
-        };
-        for (row, a) in self.sums.iter().zip(&a) {
-            for (sums, b) in row.iter().zip(&b) {
-                // The unit gives each lane a part of a column, so it computes the transpose.
-                builder.multiply_matrices(unit, sums, b, a)?;
-            }
+        match plan.unit {
+            Some(unit) => builder.multiply_blocks(unit, &self.sums, &a, &b),
+            None => self.add_by_fma(builder, reader, a, b),
         }
-        Ok(())
     }
 
     fn add_by_fma(
