@@ -103,6 +103,7 @@ impl<'a> Assembler<'a> {
         Listing {
             statements: self.listing.unwrap_or_default(),
             diagnostics: self.reports.take(),
+            included_files: self.input.included_files(),
         }
     }
 

@@ -206,7 +206,10 @@ impl Assembler<'_> {
         self.sections.list[section.index()].size
     }
 
-    fn source_name(&self) -> &str {
-        self.input.sources.file(FileId::MAIN).name()
+    fn source_path(&self) -> &[u8] {
+        match &self.options.debug.source_path {
+            Some(path) => path.as_os_str().as_encoded_bytes(),
+            None => self.input.sources.file(FileId::MAIN).name().as_bytes(),
+        }
     }
 }

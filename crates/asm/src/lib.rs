@@ -48,6 +48,19 @@ use assembler::Assembler;
 pub use listing::{Listed, ListedFixup, Listing};
 pub use options::{Assembly, DebugOptions, Options, PhaseTimes};
 
+/// The code of every warning that assembling can give.
+pub const WARNING_CODES: &[&str] = &[
+    "binding",
+    "debug-info",
+    "kernel-descriptor",
+    "macro",
+    "no-effect",
+    "set-too-late",
+    "truncated",
+    "user-warning",
+    "value-cut-short",
+];
+
 /// Assembles `source` into a relocatable object. Messages call the source `name`.
 ///
 /// No file is read unless the source has `.include` or `.incbin`. On failure the diagnostics hold

@@ -1,5 +1,7 @@
 //! Statements as they were read, for programs that print encodings and not an object.
 
+use std::path::PathBuf;
+
 use wavesmith_base::Diagnostics;
 use wavesmith_isa::Instruction;
 use wavesmith_isa::syntax::FixupKind;
@@ -12,6 +14,8 @@ pub struct Listing {
     pub statements: Vec<Listed>,
     /// A diagnostic for every mistake, however often it is made.
     pub diagnostics: Diagnostics,
+    /// The files that `.include` and `.incbin` read.
+    pub included_files: Vec<PathBuf>,
 }
 
 /// One statement of a [`Listing`].

@@ -1,5 +1,6 @@
 //! What a caller gives the assembler, and what it gets back.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -50,9 +51,11 @@ pub struct DebugOptions {
     /// The DWARF version, from 2 to 5.
     pub version: u8,
     /// The directory that file names are relative to. `None` is the current directory.
-    pub compilation_directory: Option<String>,
+    pub compilation_directory: Option<PathBuf>,
+    /// Where the source lies. `None` is its name, which can spell only a path in UTF-8.
+    pub source_path: Option<PathBuf>,
     /// Leading parts of paths, each with what replaces it (`-fdebug-prefix-map`).
-    pub prefix_map: Vec<(String, String)>,
+    pub prefix_map: Vec<(OsString, OsString)>,
     /// The program that is named as the maker.
     pub producer: String,
 }
@@ -63,6 +66,7 @@ impl Default for DebugOptions {
             generate: false,
             version: 5,
             compilation_directory: None,
+            source_path: None,
             prefix_map: Vec::new(),
             producer: concat!("wavesmith ", env!("CARGO_PKG_VERSION")).to_owned(),
         }

@@ -232,6 +232,7 @@ impl Assembler<'_> {
         if self.reports.stopped || folds && !diagnostic.is_error() && warnings >= most {
             return;
         }
+        debug_assert!(diagnostic.is_error() || crate::WARNING_CODES.contains(&diagnostic.code));
         self.reports.errors += u64::from(diagnostic.is_error());
         let steps = steps(self);
         let mut diagnostic = self.placed(diagnostic, steps);

@@ -1,18 +1,14 @@
-//! Reading inputs within the size limit, and writing outputs whole or not at all.
-//!
-//! The path `-` means standard input or standard output.
+//! Reading inputs within the size limit. The path `-` means standard input.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
-use tempfile::TempPath;
-
-use crate::{Diagnostic, Limit, Limits};
+use crate::{Diagnostic, FileIdentity, Limit, Limits};
 
 /// The bytes of an input file.
 #[derive(Debug)]
-pub struct InputFile(Contents);
+pub struct InputFile(Contents, Option<FileIdentity>);
 
 #[derive(Debug)]
 enum Contents {
@@ -23,7 +19,7 @@ enum Contents {
 
 impl From<Vec<u8>> for InputFile {
     fn from(bytes: Vec<u8>) -> InputFile {
-        InputFile(Contents::Read(bytes))
+        InputFile(Contents::Read(bytes), None)
     }
 }
 
@@ -36,6 +32,11 @@ impl InputFile {
             Err(error) => Diagnostic::error("read", format!("cannot read the file: {error}")),
         };
         Err(failure.about(path.display().to_string()))
+    }
+
+    /// Which file it is, unless it is a device, a pipe or bytes from memory.
+    pub fn identity(&self) -> Option<&FileIdentity> {
+        self.1.as_ref()
     }
 }
 
@@ -63,19 +64,22 @@ impl std::ops::Deref for InputFile {
 
 fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<InputFile>> {
     if path == Path::new("-") {
-        return read_stream(io::stdin().lock(), 0, limit);
+        let contents = read_stream(io::stdin().lock(), 0, limit)?;
+        return Ok(contents.map(|contents| InputFile(contents, FileIdentity::of_standard_input())));
     }
     let file = File::open(path)?;
-    match file.metadata()?.len() {
-        size if size > limit => Ok(None),
+    let metadata = file.metadata()?;
+    let contents = match metadata.len() {
+        size if size > limit => None,
         #[cfg(unix)]
         size if size >= WORTH_MAPPING
             && let Some(mapped) = map(&file) =>
         {
-            Ok(Some(mapped))
+            Some(mapped)
         }
-        size => read_stream(file, size as usize, limit),
-    }
+        size => read_stream(file, size as usize, limit)?,
+    };
+    Ok(contents.map(|contents| InputFile(contents, FileIdentity::of_file(path, &metadata))))
 }
 
 /// From this size on, filling fresh memory costs more than mapping the file.
@@ -84,116 +88,18 @@ const WORTH_MAPPING: u64 = 16 << 10;
 
 #[cfg(unix)]
 #[allow(unsafe_code)]
-fn map(file: &File) -> Option<InputFile> {
+fn map(file: &File) -> Option<Contents> {
     // SAFETY: as in other assemblers and linkers, no program may write into an input while it is
     // read. Our own outputs replace a file and never write into one.
     let mapped = unsafe { memmap2::Mmap::map(file) }.ok()?;
-    Some(InputFile(Contents::Mapped(mapped)))
+    Some(Contents::Mapped(mapped))
 }
 
-fn read_stream(stream: impl Read, size: usize, limit: u64) -> io::Result<Option<InputFile>> {
+fn read_stream(stream: impl Read, size: usize, limit: u64) -> io::Result<Option<Contents>> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size)?;
     stream
         .take(limit.saturating_add(1))
         .read_to_end(&mut bytes)?;
-    Ok((bytes.len() as u64 <= limit).then_some(InputFile(Contents::Read(bytes))))
-}
-
-/// An output that takes the place of the old one only on [`commit`](OutputFile::commit).
-///
-/// Dropping it leaves the old file as it was. Devices and pipes are written to directly. Writes
-/// are not buffered.
-#[derive(Debug)]
-pub struct OutputFile(Destination);
-
-#[derive(Debug)]
-enum Destination {
-    Stdout(io::Stdout),
-    Device(File),
-    Replacement {
-        file: File,
-        temporary: TempPath,
-        path: PathBuf,
-    },
-}
-
-impl OutputFile {
-    /// Starts the file at `path`.
-    pub fn create(path: &Path) -> io::Result<OutputFile> {
-        OutputFile::with_mode(path, 0o666)
-    }
-
-    /// Starts a file that has the permissions of a linker's output.
-    pub fn create_executable(path: &Path) -> io::Result<OutputFile> {
-        OutputFile::with_mode(path, 0o777)
-    }
-
-    fn with_mode(path: &Path, mode: u32) -> io::Result<OutputFile> {
-        if path == Path::new("-") || path == Path::new("/dev/stdout") {
-            return Ok(OutputFile(Destination::Stdout(io::stdout())));
-        }
-        let path = match fs::metadata(path) {
-            Ok(old) if !old.is_file() || path.starts_with("/dev/fd") => {
-                return Ok(OutputFile(Destination::Device(File::create(path)?)));
-            }
-            // A link keeps pointing at the output.
-            Ok(_) if path.is_symlink() => fs::canonicalize(path)?,
-            _ => path.to_owned(),
-        };
-        let mut options = File::options();
-        options.write(true).create_new(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
-        #[cfg(not(unix))]
-        let _ = mode;
-        let (file, temporary) = tempfile::Builder::new()
-            .prefix(".wavesmith-")
-            .make_in(path.parent().unwrap_or(&path), |name| options.open(name))?
-            .into_parts();
-        Ok(OutputFile(Destination::Replacement {
-            file,
-            temporary,
-            path,
-        }))
-    }
-
-    /// Puts the finished file in its place.
-    pub fn commit(mut self) -> io::Result<()> {
-        self.flush()?;
-        match self.0 {
-            Destination::Replacement {
-                temporary, path, ..
-            } => Ok(temporary.persist(path)?),
-            _ => Ok(()),
-        }
-    }
-
-    fn stream(&mut self) -> &mut dyn Write {
-        match &mut self.0 {
-            Destination::Stdout(stdout) => stdout,
-            Destination::Device(file) | Destination::Replacement { file, .. } => file,
-        }
-    }
-}
-
-impl Write for OutputFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.stream().write(bytes)
-    }
-
-    fn write_vectored(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
-        self.stream().write_vectored(parts)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.stream().flush()
-    }
-}
-
-/// Writes `bytes` to `path` through an [`OutputFile`].
-pub fn write_output(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = OutputFile::create(path)?;
-    file.write_all(bytes)?;
-    file.commit()
+    Ok((bytes.len() as u64 <= limit).then_some(Contents::Read(bytes)))
 }

@@ -16,12 +16,16 @@ mod cursor;
 mod diagnostic;
 mod files;
 mod limits;
+mod output;
+mod paths;
 mod render;
 mod source;
 
 pub use address_table::{AddressRow, AddressTable};
 pub use cursor::Cursor;
 pub use diagnostic::{Diagnostic, Diagnostics, Note, NoteKind, Origin, OriginKind, Severity};
-pub use files::{InputFile, OutputFile, write_output};
+pub use files::InputFile;
 pub use limits::{Limit, Limits};
+pub use output::{OutputFile, write_output};
+pub use paths::{FileIdentity, os_string};
 pub use source::{FileId, Location, SourceFile, SourceMap, Span};

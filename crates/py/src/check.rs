@@ -14,7 +14,11 @@ use crate::options::{Keywords, Text};
 fn checker(keywords: &Keywords<'_>) -> PyResult<Options> {
     let mut options = Options::default();
     options.advise = keywords.take_or_default("advise")?;
-    options.allowed = keywords.take_or_default("allow")?;
+    for name in keywords.take_or_default::<Vec<String>>("allow")? {
+        options
+            .allowed
+            .push(wavesmith::allowed_code(&name).map_err(bad_value)?);
+    }
     Ok(options)
 }
 

@@ -1,6 +1,7 @@
 //! From assembly text to a code object, in memory.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use wavesmith_base::{AddressTable, Location};
@@ -40,6 +41,8 @@ pub struct Built {
     pub code_object: Vec<u8>,
     /// What was accepted but looks wrong.
     pub warnings: Diagnostics,
+    /// The files that `.include` and `.incbin` read.
+    pub included_files: Vec<PathBuf>,
     /// Where the time went.
     pub times: BuildTimes,
     /// The source of each instruction, if [`asm::Options::address_table`] asked for it.
@@ -92,6 +95,7 @@ pub fn build_with(source: impl AsRef<[u8]>, options: &BuildOptions) -> Result<Bu
     Ok(Built {
         code_object,
         warnings,
+        included_files: assembly.included_files,
         times,
         address_table: assembly.address_table,
         placements: placements.unwrap_or_default(),

@@ -24,6 +24,7 @@
 //! [`build_with`] takes options and also gives warnings, times and source lines. The single steps
 //! are in [`asm`] and [`obj`], and [`toolchain`] has the same steps for files.
 
+mod allowed_code;
 pub mod binary;
 mod build;
 pub mod check;
@@ -31,6 +32,7 @@ mod declared_target;
 pub mod kernel;
 pub mod toolchain;
 
+pub use allowed_code::allowed_code;
 pub use build::{BuildOptions, BuildTimes, Built, build, build_with};
 pub use declared_target::declared_target;
 pub use wavesmith_asm as asm;

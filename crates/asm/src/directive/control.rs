@@ -57,7 +57,7 @@ impl Assembler<'_> {
     /// Reads a file's name and looks for it, in the current directory and then in each given one.
     fn find_file(&self, cursor: &mut Cursor<'_>) -> Outcome<(PathBuf, Range<usize>)> {
         let start = cursor.position();
-        let name = PathBuf::from(String::from_utf8_lossy(&lexer::string(cursor)?).as_ref());
+        let name = PathBuf::from(wavesmith_base::os_string(lexer::string(cursor)?));
         let range = lexer::since(start, cursor);
         if self.file_in_memory(&name).is_some() {
             return Ok((name, range));

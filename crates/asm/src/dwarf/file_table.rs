@@ -1,6 +1,7 @@
 //! The files that a line table names, and the `.file` directive.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 
 use hashbrown::HashMap;
 use md5::{Digest, Md5};
@@ -240,7 +241,7 @@ impl Assembler<'_> {
     /// Makes the source that is being assembled the root file.
     pub(super) fn name_root_after_source(&mut self) {
         let directory = self.compilation_directory();
-        let name = match self.source_name().as_bytes() {
+        let name = match self.source_path() {
             b"" | b"-" => STANDARD_INPUT,
             name => match name.strip_prefix(&directory[..]) {
                 Some([b'/', rest @ ..] | rest) => rest,
@@ -256,19 +257,19 @@ impl Assembler<'_> {
     }
 
     pub(super) fn compilation_directory(&self) -> Vec<u8> {
-        match &self.options.debug.compilation_directory {
-            Some(directory) => directory.clone().into_bytes(),
-            None => {
-                let current = std::env::current_dir().unwrap_or_default();
-                current.into_os_string().into_encoded_bytes()
-            }
-        }
+        let given = self.options.debug.compilation_directory.clone();
+        let directory = given.or_else(|| std::env::current_dir().ok());
+        directory
+            .unwrap_or_default()
+            .into_os_string()
+            .into_encoded_bytes()
     }
 
     /// `path` with the last of the caller's replacements that fits it.
     pub(super) fn remapped(&self, path: &[u8]) -> Vec<u8> {
-        let replace = |(old, new): &(String, String)| {
-            Some([new.as_bytes(), path.strip_prefix(old.as_bytes())?].concat())
+        let replace = |(old, new): &(OsString, OsString)| {
+            let rest = path.strip_prefix(old.as_encoded_bytes())?;
+            Some([new.as_encoded_bytes(), rest].concat())
         };
         let mut pairs = self.options.debug.prefix_map.iter().rev();
         pairs.find_map(replace).unwrap_or_else(|| path.to_vec())

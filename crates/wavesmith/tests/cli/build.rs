@@ -124,3 +124,17 @@ fn a_file_that_is_no_text_is_not_asked_for_its_gpu() {
     sandbox.write("k.s", b"\xff\xfe.\0a\0m\0d\0");
     sandbox.run("build k.s").ends_with(1, "UTF-16");
 }
+
+#[test]
+fn a_file_that_needs_the_preprocessor_is_refused() {
+    let sandbox = Sandbox::new();
+    for line in ["#if 0", " # define N 1\r", "s_nop \\", ".ifdef __gfx900__"] {
+        sandbox.write("k.S", format!("s_nop 0\n{line}\n"));
+        for command in ["as", "build", "check", "check --fix", "run"] {
+            let finished = sandbox.run(&format!("{command} -mcpu=gfx900 k.S"));
+            finished.ends_with(1, "k.S:2:1: error: this needs the C preprocessor");
+        }
+    }
+    sandbox.write("k.S", "# iffy remark\n__kernel: s_endpgm // __gfx900__\n");
+    sandbox.run("as -mcpu=gfx900 k.S").succeeds();
+}

@@ -94,3 +94,15 @@ fn only_errors_fail_unless_warnings_are_fatal() {
     run("-w").succeeds();
     run("--fatal-warnings").ends_with(1, "wait-barrier");
 }
+
+#[test]
+fn a_code_that_allows_nothing_is_an_error() {
+    let sandbox = with_missing_wait();
+    for codes in ["nonsense", "wait-missing,wai", "wait-", "''"] {
+        let finished = sandbox.run(&format!("check --allow {codes} k.s"));
+        finished.ends_with(2, "is no finding's code");
+    }
+    sandbox
+        .run("check --allow set-too-late,Wait-Missing k.s")
+        .succeeds();
+}

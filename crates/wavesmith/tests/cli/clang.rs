@@ -19,7 +19,9 @@ fn spellings_of_one_job_give_one_object() {
     sandbox.write("sub dir/k.txt", kernel("k"));
     sandbox.write("unix", "-x assembler 'sub dir/k.txt'\r\n");
     sandbox.write("windows", r#"-xassembler "sub dir"/k.txt"#);
+    sandbox.write("utf16", b"\xff\xfek\0.\0s\0");
     for job in [
+        "-target amdgcn-amdhsa -mcpu=gfx900 @utf16",
         "-target amdgcn-amdhsa -mcpu=gfx900 '' k.s",
         "--target=amdcgn-amdhsa -march=gfx900 -fPIC -Wall k.s",
         "-target amdgcn--amdhsa -mcpu=gfx900 -mcode-object-version=6 @unix",

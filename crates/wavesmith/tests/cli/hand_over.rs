@@ -18,7 +18,6 @@ fn other_jobs_keep_their_arguments_and_status() {
     sandbox.write("k.S", "#define END s_endpgm\nEND");
     sandbox.write("arguments", "-c k.cpp");
     sandbox.write("bitcode.o", b"BC\xc0\xde");
-    sandbox.write("utf16", b"\xff\xfek\0.\0s\0");
     for job in [
         "-x hip -c k.s",
         "-c k.s",
@@ -31,7 +30,6 @@ fn other_jobs_keep_their_arguments_and_status() {
         &format!("{GPU} -c k.s -Xclangas -target-feature -Xclangas +dot1-insts"),
         &format!("{GPU} k.s -Wl,--novel"),
         &format!("{GPU} bitcode.o"),
-        &format!("{GPU} @utf16"),
         "--target=amdgcn-amd-amdhsa -c k.s",
         "-dumpmachine",
     ] {

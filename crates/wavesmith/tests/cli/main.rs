@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod arrays;
 mod build;
 mod bundling;
 mod checking;

@@ -1,6 +1,6 @@
 //! The flags of every command that reads assembly text.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use wavesmith::asm::{self, Assembly};
 use wavesmith::base::Severity;
@@ -9,6 +9,7 @@ use wavesmith::{Diagnostics, Target};
 use crate::failure::{Failure, Outcome, print_diagnostics};
 use crate::limit_flags::LimitFlags;
 use crate::target_flags::TargetFlags;
+use crate::{files, preprocessor};
 
 /// Flatten this into a command's arguments.
 #[derive(clap::Args, Clone, Debug)]
@@ -32,8 +33,9 @@ pub struct AssemblyFlags {
 }
 
 impl AssemblyFlags {
-    /// The assembler's options for `target`.
-    pub fn options(&self, target: Target) -> Outcome<asm::Options> {
+    /// How to assemble `text`, which was read from `path`, for `target`.
+    pub fn options(&self, path: &Path, text: &[u8], target: Target) -> Outcome<asm::Options> {
+        preprocessor::refuse_if_needed(path, text)?;
         let mut options = asm::Options::new(target);
         options.include_directories = self.include_folders.clone();
         options.definitions = self.definitions.clone();
@@ -42,10 +44,13 @@ impl AssemblyFlags {
         Ok(options)
     }
 
-    /// Assembles `text` and prints its warnings.
-    pub fn assemble(&self, name: &str, text: &[u8]) -> Outcome<Assembly> {
-        let options = self.options(self.target.target_for_source(name, text)?)?;
-        self.warnings.assemble(name, text, &options)
+    /// Assembles `text`, which was read from `path`, and prints its warnings.
+    pub fn assemble(&self, path: &Path, text: &[u8]) -> Outcome<Assembly> {
+        let target = self
+            .target
+            .target_for_source(&files::input_name(path), text)?;
+        self.warnings
+            .assemble(path, text, self.options(path, text, target)?)
     }
 }
 
@@ -62,10 +67,17 @@ pub struct WarningFlags {
 }
 
 impl WarningFlags {
-    /// Assembles `text` and prints its warnings.
-    pub fn assemble(self, name: &str, text: &[u8], options: &asm::Options) -> Outcome<Assembly> {
-        match asm::assemble(name, text, options) {
+    /// Assembles `text`, which was read from `path`, and prints its warnings.
+    pub fn assemble(
+        self,
+        path: &Path,
+        text: &[u8],
+        mut options: asm::Options,
+    ) -> Outcome<Assembly> {
+        options.debug.source_path = Some(path.to_owned());
+        match asm::assemble(&files::input_name(path), text, &options) {
             Ok(mut assembly) => {
+                files::note_inputs(&assembly.included_files);
                 self.report(std::mem::take(&mut assembly.warnings))?;
                 Ok(assembly)
             }

@@ -1,9 +1,19 @@
 //! Inputs and outputs. The path `-` is standard input or output, and errors name the file.
+//!
+//! Every command reads and writes through this module, which is how none overwrites one of its
+//! own inputs or writes one file twice.
 
-use std::io;
+mod claims;
+mod editable;
+mod interruption;
+
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use wavesmith_base::{InputFile, Limits, OutputFile};
+
+pub use claims::{check_outputs, note_inputs};
+pub use editable::Editable;
 
 use crate::failure::{Failure, Outcome, print_to_stderr};
 use crate::heap;
@@ -29,6 +39,7 @@ pub fn read(path: &Path) -> Outcome<InputFile> {
 /// The whole of an input.
 pub fn read_within(path: &Path, limits: &Limits) -> Outcome<InputFile> {
     let file = InputFile::read(path, limits)?;
+    claims::note_input(file.identity().cloned());
     if file.len() >= heap::LARGE_INPUT {
         heap::expect_much();
     }
@@ -45,26 +56,27 @@ pub fn named_after(input: &Path, ending: &str) -> PathBuf {
     Path::new(input.file_name().unwrap_or_default()).with_extension(ending)
 }
 
-/// Fails if writing `output` would destroy one of `inputs`.
-pub fn refuse_to_overwrite(output: &Path, inputs: &[impl AsRef<Path>]) -> Outcome {
-    let Some(existing) = output
-        .is_file()
-        .then(|| output.canonicalize().ok())
-        .flatten()
-    else {
-        return Ok(());
+/// Starts an output, which takes the old file's place when it is committed.
+pub fn create(path: &Path) -> Outcome<OutputFile> {
+    start(path, OutputFile::create)
+}
+
+fn start(path: &Path, create: fn(&Path) -> io::Result<OutputFile>) -> Outcome<OutputFile> {
+    let file = match OutputFile::place(path) {
+        Some(place) => {
+            claims::claim_output(path, &place)?;
+            interruption::guard(|| create(path))
+        }
+        None => create(path),
     };
-    let is_output = |input: &Path| input.canonicalize().is_ok_and(|file| file == existing);
-    if inputs.iter().map(AsRef::as_ref).any(is_output) {
-        let message = format!("{} is both an input and the output", output.display());
-        return Err(Failure::usage(message));
-    }
-    Ok(())
+    file.map_err(|cause| write_failure(path, cause))
 }
 
 /// Replaces the file at `path` in one step: whatever happens, it is the old one or the new one.
 pub fn write(path: &Path, bytes: &[u8]) -> Outcome {
-    wavesmith_base::write_output(path, bytes).map_err(|cause| write_failure(path, cause))
+    let mut file = create(path)?;
+    let written = file.write_all(bytes).and_then(|()| file.commit());
+    written.map_err(|cause| write_failure(path, cause))
 }
 
 /// Like [`write`] for a code object, which linkers mark as executable. `fill` writes its bytes.
@@ -72,10 +84,8 @@ pub fn write_executable(
     path: &Path,
     fill: impl FnOnce(&mut OutputFile) -> io::Result<()>,
 ) -> Outcome {
-    let written = OutputFile::create_executable(path).and_then(|mut file| {
-        fill(&mut file)?;
-        file.commit()
-    });
+    let mut file = start(path, OutputFile::create_executable)?;
+    let written = fill(&mut file).and_then(|()| file.commit());
     written.map_err(|cause| write_failure(path, cause))
 }
 

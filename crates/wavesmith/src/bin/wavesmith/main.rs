@@ -9,6 +9,7 @@ mod failure;
 mod files;
 mod heap;
 mod limit_flags;
+mod preprocessor;
 mod response_files;
 mod target_flags;
 mod workers;
@@ -38,7 +39,7 @@ fn run() -> u8 {
     heap::reuse_pages();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let outcome = match drop_ins::choose(&arguments) {
-        Some((drop_in, invocation)) => (drop_in.run)(&invocation),
+        Some((drop_in, invocation)) => drop_in.start(&invocation),
         None => commands::run(&arguments),
     };
     outcome.map_or_else(failure::Failure::report, |()| 0)

@@ -2,6 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use clap_lex::OsStrExt;
+use wavesmith::base::os_string;
+
+use crate::files;
 
 /// Only a file that names itself goes deeper.
 const NESTING_LIMIT: usize = 32;
@@ -39,24 +45,26 @@ fn expand_into(
     depth: usize,
 ) -> io::Result<()> {
     for argument in arguments {
-        let Some(path) = argument.to_str().and_then(|text| text.strip_prefix('@')) else {
+        let Some(path) = argument.strip_prefix("@").map(Path::new) else {
             expanded.push(argument);
             continue;
         };
         if depth == NESTING_LIMIT {
-            let message = format!("the response file {path} includes itself");
+            let message = format!("the response file {} includes itself", path.display());
             return Err(io::Error::other(message));
         }
-        match std::fs::read_to_string(path) {
+        match std::fs::read(path) {
             Ok(text) => {
-                let words = split(text.trim_start_matches('\u{feff}'), quoting);
-                let words = words.into_iter().map(OsString::from).collect();
+                files::note_inputs([path]);
+                let words = split(&without_byte_order_mark(text), quoting);
+                let words = words.into_iter().map(os_string).collect();
                 expand_into(expanded, words, quoting, depth + 1)?;
             }
             Err(cause) if cause.kind() == ErrorKind::NotFound => expanded.push(argument),
             Err(cause) => {
                 return Err(io::Error::other(format!(
-                    "cannot read the response file {path}: {cause}"
+                    "cannot read the response file {}: {cause}",
+                    path.display()
                 )));
             }
         }
@@ -64,11 +72,23 @@ fn expand_into(
     Ok(())
 }
 
-fn split(text: &str, quoting: Quoting) -> Vec<String> {
-    let mut characters = text.chars().peekable();
+/// Windows' tools write UTF-16 with a mark, which LLVM reads too.
+fn without_byte_order_mark(text: Vec<u8>) -> Vec<u8> {
+    let (unit, rest): (fn([u8; 2]) -> u16, _) = match &text[..] {
+        [0xef, 0xbb, 0xbf, rest @ ..] => return rest.to_vec(),
+        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
+        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
+        _ => return text,
+    };
+    let units = Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit));
+    String::from_utf16_lossy(&units).into_bytes()
+}
+
+fn split(text: &[u8], quoting: Quoting) -> Vec<Vec<u8>> {
+    let mut characters = text.iter().copied().peekable();
     let mut words = Vec::new();
     loop {
-        while characters.next_if(char::is_ascii_whitespace).is_some() {}
+        while characters.next_if(u8::is_ascii_whitespace).is_some() {}
         if characters.peek().is_none() {
             return words;
         }
@@ -79,17 +99,17 @@ fn split(text: &str, quoting: Quoting) -> Vec<String> {
     }
 }
 
-type Characters<'a> = std::iter::Peekable<std::str::Chars<'a>>;
+type Characters<'a> = std::iter::Peekable<std::iter::Copied<std::slice::Iter<'a, u8>>>;
 
 /// Unlike in a shell, a backslash escapes any character, even between single quotes.
-fn unix_word(characters: &mut Characters<'_>) -> String {
-    let mut word = String::new();
+fn unix_word(characters: &mut Characters<'_>) -> Vec<u8> {
+    let mut word = Vec::new();
     let mut quote = None;
     while let Some(character) = characters.next() {
         match character {
-            '\\' => word.push(characters.next().unwrap_or('\\')),
+            b'\\' => word.push(characters.next().unwrap_or(b'\\')),
             _ if quote == Some(character) => quote = None,
-            '"' | '\'' if quote.is_none() => quote = Some(character),
+            b'"' | b'\'' if quote.is_none() => quote = Some(character),
             _ if quote.is_none() && character.is_ascii_whitespace() => break,
             _ => word.push(character),
         }
@@ -98,14 +118,14 @@ fn unix_word(characters: &mut Characters<'_>) -> String {
 }
 
 /// Backslashes are literal unless a quote follows them.
-fn windows_word(characters: &mut Characters<'_>) -> String {
-    let mut word = String::new();
+fn windows_word(characters: &mut Characters<'_>) -> Vec<u8> {
+    let mut word = Vec::new();
     let mut quoted = false;
     while let Some(character) = characters.next() {
         match character {
-            '\\' => windows_backslashes(characters, &mut word),
-            '"' if quoted && characters.next_if_eq(&'"').is_some() => word.push('"'),
-            '"' => quoted = !quoted,
+            b'\\' => windows_backslashes(characters, &mut word),
+            b'"' if quoted && characters.next_if_eq(&b'"').is_some() => word.push(b'"'),
+            b'"' => quoted = !quoted,
             _ if !quoted && character.is_ascii_whitespace() => break,
             _ => word.push(character),
         }
@@ -113,16 +133,16 @@ fn windows_word(characters: &mut Characters<'_>) -> String {
     word
 }
 
-fn windows_backslashes(characters: &mut Characters<'_>, word: &mut String) {
+fn windows_backslashes(characters: &mut Characters<'_>, word: &mut Vec<u8>) {
     let mut count = 1;
-    while characters.next_if_eq(&'\\').is_some() {
+    while characters.next_if_eq(&b'\\').is_some() {
         count += 1;
     }
-    if characters.peek() != Some(&'"') {
-        word.push_str(&"\\".repeat(count));
+    if characters.peek() != Some(&b'"') {
+        word.extend(b"\\".repeat(count));
         return;
     }
-    word.push_str(&"\\".repeat(count / 2));
+    word.extend(b"\\".repeat(count / 2));
     if count % 2 == 1 {
         word.extend(characters.next());
     }
@@ -134,14 +154,17 @@ mod tests {
 
     #[test]
     fn unix_quoting() {
-        let words = split("a\\ b 'c \"d'\r\n\"e\\\\f\"g\t'h\\'i'", Quoting::Unix);
-        assert_eq!(words, ["a b", "c \"d", "e\\fg", "h'i"]);
+        let words = split(b"a\\ b 'c \"d'\r\n\"e\\\\f\"g\t'h\\'i'", Quoting::Unix);
+        assert_eq!(words, ["a b", "c \"d", "e\\fg", "h'i"].map(str::as_bytes));
     }
 
     #[test]
     fn windows_quoting() {
         let text = r#"C:\a\b.o "C:\c d\\" e\"f "g""h" 'i j'"#;
         let expected = [r"C:\a\b.o", r"C:\c d\", "e\"f", "g\"h", "'i", "j'"];
-        assert_eq!(split(text, Quoting::Windows), expected);
+        assert_eq!(
+            split(text.as_bytes(), Quoting::Windows),
+            expected.map(str::as_bytes)
+        );
     }
 }

@@ -31,9 +31,8 @@ pub fn run(arguments: Arguments) -> Outcome {
         }
         None => files::named_after(&input, "o"),
     };
-    files::refuse_to_overwrite(&output, &[&input])?;
     let text = files::read_within(&input, &assembly.limits.limits()?)?;
-    let assembled = assembly.assemble(&files::input_name(&input), &text)?;
+    let assembled = assembly.assemble(&input, &text)?;
     files::print_beside(&output, &assembled.printed)?;
     files::write(&output, &assembled.object)
 }

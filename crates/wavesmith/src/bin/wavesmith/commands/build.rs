@@ -44,7 +44,6 @@ pub fn run(arguments: Arguments) -> Outcome {
     // Resolved first, so that a bad flag is reported once and not for each file.
     let target = assembly.target.target()?;
     let output = output_path(&arguments)?;
-    files::refuse_to_overwrite(&output, inputs)?;
 
     let start = Instant::now();
     let jobs = arguments
@@ -104,12 +103,13 @@ fn object_for(
     if files::is_for_the_linker(&contents) {
         return Ok(contents.to_vec());
     }
-    let name = files::input_name(path);
     let assembly = match target {
-        Some(target) => flags
-            .warnings
-            .assemble(&name, &contents, &flags.options(target)?)?,
-        None => flags.assemble(&name, &contents)?,
+        Some(target) => {
+            flags
+                .warnings
+                .assemble(path, &contents, flags.options(path, &contents, target)?)?
+        }
+        None => flags.assemble(path, &contents)?,
     };
     files::print_beside(output, &assembly.printed)?;
     let mut object = assembly.object;

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use wavesmith_base::InputFile;
 use wavesmith_obj::bundle::{self, Compression, EntryId, Options};
 
 use crate::failure::Outcome;
@@ -46,7 +45,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     compression.level = arguments.compression_level.unwrap_or(compression.level);
     options.compression = arguments.compress.then_some(compression);
 
-    let read = |path: &PathBuf| InputFile::read(path, &options.limits);
+    let read = |path: &PathBuf| files::read_within(path, &options.limits);
     let files = arguments
         .inputs
         .iter()

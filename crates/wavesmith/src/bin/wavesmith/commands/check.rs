@@ -4,14 +4,15 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use wavesmith::Diagnostics;
-use wavesmith::base::{InputFile, Severity};
+use wavesmith::base::Severity;
 use wavesmith::binary::Binary;
 use wavesmith::check::{self, Finding, Options, Repair};
 use wavesmith::obj::elf::File;
 
 use crate::assembly_flags::AssemblyFlags;
 use crate::failure::{Failure, Outcome, print_diagnostics, print_to_stderr};
-use crate::{files, workers};
+use crate::files::{self, Editable};
+use crate::workers;
 
 /// How many findings of one kind are spelt out for a file.
 const SHOWN_OF_A_KIND: Option<NonZeroUsize> = NonZeroUsize::new(10);
@@ -30,7 +31,7 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "no_warnings")]
     advise: bool,
     /// Neither report nor repair these codes; `hazard` stands for every hazard-* code
-    #[arg(long, value_name = "CODES", value_delimiter = ',')]
+    #[arg(long, value_name = "CODES", value_delimiter = ',', value_parser = wavesmith::allowed_code)]
     allow: Vec<String>,
     /// Spell out every finding, not the first ten of each kind
     #[arg(long)]
@@ -97,8 +98,19 @@ pub fn run(arguments: Arguments) -> Outcome {
 fn findings_in(path: &Path, arguments: &Arguments, options: &Options) -> Outcome<Vec<Finding>> {
     let flags = &arguments.assembly;
     let (name, limits) = (files::input_name(path), flags.limits.limits()?);
-    let contents = InputFile::read(path, &limits)?;
-    if File::has_magic(&contents)
+    let editable = arguments
+        .fix
+        .then(|| Editable::read(path, &limits))
+        .transpose()?;
+    let only_read;
+    let contents = match &editable {
+        Some(file) => file.contents(),
+        None => {
+            only_read = files::read_within(path, &limits)?;
+            &only_read
+        }
+    };
+    if File::has_magic(contents)
         || BUNDLE_STARTS
             .iter()
             .any(|start| contents.starts_with(start))
@@ -110,23 +122,24 @@ fn findings_in(path: &Path, arguments: &Arguments, options: &Options) -> Outcome
         }
         let (target, mut options) = (flags.target.target()?, options.clone());
         options.wave_size = target.map(|target| target.wave_size);
-        return Ok(Binary::open(&name, &contents, &limits)?
+        return Ok(Binary::open(&name, contents, &limits)?
             .check(target, &options)?
             .findings);
     }
 
-    let assembler = flags.options(flags.target.target_for_source(&name, &contents)?)?;
+    let target = flags.target.target_for_source(&name, contents)?;
+    let assembler = flags.options(path, contents, target)?;
     let work = if arguments.fix {
         check::fix_source
     } else {
         check::check_source
     };
-    let report = match work(&name, &contents, &assembler, options) {
+    let report = match work(&name, contents, &assembler, options) {
         Ok(report) => report,
         Err(errors) => return Ok(as_findings(errors, options)),
     };
-    if arguments.fix {
-        save(path, &contents, report.repair.as_ref())?;
+    if let Some(file) = &editable {
+        save(path, file, report.repair.as_ref())?;
     }
     Ok(report.findings)
 }
@@ -138,32 +151,15 @@ fn as_findings(errors: Diagnostics, options: &Options) -> Vec<Finding> {
     wanted.map(Finding::from).collect()
 }
 
-fn save(path: &Path, original: &[u8], repair: Option<&Repair>) -> Outcome {
+fn save(path: &Path, original: &Editable<'_>, repair: Option<&Repair>) -> Outcome {
     let Some(Repair { text, inserted, .. }) = repair else {
         return if files::is_standard_stream(path) {
-            files::print(original)
+            files::print(original.contents())
         } else {
             Ok(())
         };
     };
-    let permissions = path
-        .metadata()
-        .ok()
-        .filter(|_| !files::is_standard_stream(path))
-        .map(|it| it.permissions());
-    if permissions
-        .as_ref()
-        .is_some_and(|permissions| permissions.readonly())
-    {
-        return Err(Failure::input(format!(
-            "cannot write {}: it is read-only",
-            path.display()
-        )));
-    }
-    files::write(path, text)?;
-    if let Some(permissions) = permissions {
-        std::fs::set_permissions(path, permissions)?;
-    }
+    original.replace(text)?;
     let plural = if *inserted == 1 { "" } else { "s" };
     print_to_stderr(format!(
         "{}: inserted {inserted} instruction{plural}\n",

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use wavesmith::WaveSize;
 use wavesmith::binary::{Binary, DisassemblyOptions};
-use wavesmith_base::InputFile;
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -52,8 +51,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         files::input_name(&arguments.file),
         arguments.limits.limits()?,
     );
-    files::refuse_to_overwrite(&arguments.output, &[&arguments.file])?;
-    let bytes = InputFile::read(&arguments.file, &limits)?;
+    let bytes = files::read_within(&arguments.file, &limits)?;
     // The text is ten times the size of the code.
     crate::heap::expect_much();
     let source = Binary::open(&name, &bytes, &limits)?.disassemble(&options)?;

@@ -114,7 +114,6 @@ fn assemble(arguments: Assemble) -> Outcome {
         }
         None => files::named_after(&file, ending(container)),
     };
-    files::refuse_to_overwrite(&output, std::slice::from_ref(&file))?;
     let module = read(&file, &arguments.limits, !arguments.no_validate)?;
     files::write(&output, &module.to_bytes(container))
 }
@@ -126,7 +125,6 @@ fn disassemble(arguments: &Disassemble) -> Outcome {
         FloatStyleName::Hex => FloatStyle::Hex,
         FloatStyleName::Decimal => FloatStyle::Decimal,
     };
-    files::refuse_to_overwrite(&arguments.output, std::slice::from_ref(&arguments.file))?;
     let module = read(&arguments.file, &arguments.limits, !arguments.no_validate)?;
     files::write(
         &arguments.output,
@@ -138,6 +136,7 @@ fn read(file: &Path, limits: &LimitFlags, validates: bool) -> Outcome<Module> {
     let mut options = Options::default();
     options.name = Some(files::input_name(file));
     options.limits = limits.limits()?;
+    files::note_inputs([file]);
     let module = Module::read(file, &options)?;
     print_diagnostics(module.warnings());
     if validates {

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use wavesmith_base::InputFile;
 use wavesmith_obj::link::{self, BuildId, Input, Options, Strip};
 
 use crate::failure::{Outcome, print_diagnostics};
@@ -73,7 +72,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     let read = |path: &PathBuf| {
         Ok((
             files::input_name(path),
-            InputFile::read(path, &options.limits)?,
+            files::read_within(path, &options.limits)?,
         ))
     };
     let files = arguments

@@ -1,5 +1,6 @@
 //! `wavesmith run`
 
+mod data_file;
 mod npy;
 mod value;
 
@@ -7,6 +8,7 @@ use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use wavesmith::binary::Binary;
 use wavesmith::emu::{Device, Kernel, Launch, Module, WaveId};
 use wavesmith::obj::{elf, link};
@@ -24,11 +26,12 @@ pub struct Arguments {
     /// The kernel's arguments in order: in:FILE, out:FILE:BYTES, inout:FILE, u32:7, f32:1.5, ...
     ///
     /// A buffer is in:FILE, inout:FILE or out:FILE:SIZE, which starts zeroed. A file is raw bytes,
-    /// or a NumPy array if its name ends in .npy. SIZE is a count of bytes, or a shape and a type
-    /// such as 64x64xf32. A number is TYPE:VALUE with one of u8 i8 u16 i16 u32 i32 u64 i64 f16
-    /// bf16 f32 f64; commas join several into one argument. bytes:FILE passes a file's contents
-    /// by value, and lds:BYTES allocates LDS for a pointer into it.
-    #[arg(value_name = "ARG", value_parser = Value::parse)]
+    /// or a NumPy array if its name ends in .npy; in:FILE.npz:NAME is one array of an archive.
+    /// SIZE is a count of bytes, or a shape and a type such as 64x64xf32. A number is TYPE:VALUE
+    /// with one of u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64; commas join several into one
+    /// argument. bytes:FILE passes a file's contents by value, and lds:BYTES allocates LDS for a
+    /// pointer into it.
+    #[arg(value_name = "ARG", value_parser = OsStringValueParser::new().try_map(Value::parse))]
     values: Vec<Value>,
     /// The kernel to run [default: the only one]
     #[arg(short, long, value_name = "NAME")]
@@ -73,7 +76,6 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Outcome {
     let limits = arguments.assembly.limits.limits()?;
-    value::check_outputs(&arguments.values, &arguments.file)?;
     let mut device = Device::new();
     let kernel = load_kernel(&arguments, &mut device)?;
     let name = files::input_name(&arguments.file);
@@ -135,9 +137,11 @@ fn load_kernel(arguments: &Arguments, device: &mut Device) -> Outcome<Kernel> {
     if !is_binary(&bytes) {
         let target = flags.target.target_for_source(&name, &bytes)?;
         let mut options = BuildOptions::new(target);
-        (options.name, options.assembler) = (name.clone(), flags.options(target)?);
+        options.name = name.clone();
+        options.assembler = flags.options(&arguments.file, &bytes, target)?;
         options.assembler.address_table = true;
         let built = wavesmith::build_with(&*bytes, &options)?;
+        files::note_inputs(&built.included_files);
         flags.warnings.report(built.warnings.clone())?;
         let module = device
             .load(&built.code_object)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use wavesmith_base::{Diagnostic, InputFile};
+use wavesmith_base::Diagnostic;
 use wavesmith_obj::bundle::{self, Bundle, Entry, EntryId};
 
 use crate::failure::{Failure, Outcome, warn};
@@ -33,7 +33,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Outcome {
     let limits = arguments.limits.limits()?;
-    let bytes = InputFile::read(&arguments.input, &limits)?;
+    let bytes = files::read_within(&arguments.input, &limits)?;
     let about_input = |error: Diagnostic| error.about(files::input_name(&arguments.input));
     let bundles = bundle::read(&bytes, &limits).map_err(about_input)?;
     if bundles.is_empty() {

@@ -38,7 +38,7 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
         Action::Unbundle => unbundle,
         Action::Bundle => pack,
     };
-    let read = |path: &std::path::PathBuf| InputFile::read(path, &job.options.limits);
+    let read = |path: &std::path::PathBuf| files::read_within(path, &job.options.limits);
     let inputs = job.inputs.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     if let Some(what) = beyond_us(&job, &inputs) {
         return invocation.hand_over(Failure::input(format!(
@@ -114,6 +114,7 @@ fn unbundle(job: &Job, inputs: &[InputFile]) -> Outcome {
             Err(_) => &[],
         });
     }
+    files::check_outputs(&job.outputs)?;
     job.outputs
         .iter()
         .zip(contents)

@@ -19,7 +19,7 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
     if let Ok(job) = clang::plan(arguments)
         && job.question.is_none()
         && !job.has_an_unknown_gpu()
-        && let Attempt::Done = job.run()?
+        && let Attempt::Done = job.run().map_err(Failure::into_bad_input)?
     {
         return Ok(());
     }

@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use wavesmith_base::InputFile;
 use wavesmith_obj::link::{self, Input};
 
 use super::{Attempt, Invocation};
@@ -74,7 +73,7 @@ fn link_job(job: &Job, in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
         let path = find(&input.name, &job.library_folders)?;
         let on_disk = !in_memory.contains_key(&*path);
         let file = on_disk
-            .then(|| InputFile::read(&path, &job.options.limits))
+            .then(|| files::read_within(&path, &job.options.limits))
             .transpose()?;
         files.push((files::input_name(&path), path, file));
     }

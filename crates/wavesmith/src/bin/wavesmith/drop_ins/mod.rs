@@ -30,7 +30,18 @@ pub struct DropIn {
     /// The file names that choose it, which `wavesmith links` lays out.
     pub program_names: &'static [&'static str],
     summary: &'static str,
-    pub run: fn(&Invocation<'_>) -> Outcome,
+    run: fn(&Invocation<'_>) -> Outcome,
+}
+
+impl DropIn {
+    /// Does the job. The originals know no status for bad usage, and `launch` has no original.
+    pub fn start(&self, invocation: &Invocation<'_>) -> Outcome {
+        let outcome = (self.run)(invocation);
+        match self.program_names {
+            [] => outcome,
+            _ => outcome.map_err(Failure::into_bad_input),
+        }
+    }
 }
 
 pub const DROP_INS: &[DropIn] = &[

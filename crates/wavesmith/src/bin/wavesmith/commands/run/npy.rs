@@ -1,17 +1,70 @@
-//! NumPy's array files: a header, and then the elements as they lie in memory.
+//! NumPy's array files: a header, which is a Python dictionary, and then the elements.
+//!
+//! Only the size of an element matters here, so types that NumPy itself does not have, such as the
+//! 8-bit floats of `ml_dtypes`, pass too.
 
-use std::path::Path;
+use std::borrow::Cow;
+use std::ops::Range;
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub fn is_named_so(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
+const CUT_SHORT: &str = "the array is cut short";
+const DAMAGED: &str = "the array's header is damaged";
+
+/// Where and in which order a file has its elements. Kernels get them in C order.
+pub struct Layout {
+    elements: Range<usize>,
+    /// The shape without its sizes of 1, if the file has Fortran's order.
+    column_major: Vec<usize>,
 }
 
-/// The header and the elements.
-pub fn split(file: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
-    const CUT_SHORT: &str = "the array is cut short";
+impl Layout {
+    pub fn of_raw_bytes(file: &[u8]) -> Layout {
+        Layout {
+            elements: 0..file.len(),
+            column_major: Vec::new(),
+        }
+    }
+
+    pub fn of_array(file: &[u8]) -> Result<Layout, &'static str> {
+        let (header, start) = split_off_header(file)?;
+        let (element, order, shape) = fields(&header).ok_or(DAMAGED)?;
+        if element.contains("'>") || element.contains("'|O") {
+            return Err("the array must hold little-endian numbers");
+        }
+        let count = shape
+            .iter()
+            .try_fold(1, |count: usize, &size| count.checked_mul(size));
+        let (count, room) = (count.ok_or(CUT_SHORT)?, file.len() - start);
+        let size = match element_size(element) {
+            Some(each) => each.checked_mul(count).filter(|&size| size <= room),
+            None => room.is_multiple_of(count).then_some(room),
+        };
+        let is_column_major = order == "True" && size != Some(0);
+        Ok(Layout {
+            elements: start..start + size.ok_or(CUT_SHORT)?,
+            column_major: shape
+                .into_iter()
+                .filter(|&size| is_column_major && size > 1)
+                .collect(),
+        })
+    }
+
+    /// The elements of `file`, in C order.
+    pub fn elements<'a>(&self, file: &'a [u8]) -> Cow<'a, [u8]> {
+        let reversed = Vec::from_iter(self.column_major.iter().rev().copied());
+        transpose(&file[self.elements.clone()], &reversed)
+    }
+
+    /// `file` with `elements`, which are in C order, in place of its own.
+    pub fn with_elements(&self, file: &[u8], elements: &[u8]) -> Vec<u8> {
+        let (before, after) = (&file[..self.elements.start], &file[self.elements.end..]);
+        [before, &transpose(elements, &self.column_major), after].concat()
+    }
+}
+
+/// The header's text, with one kind of quote and no blanks, and the offset after it.
+fn split_off_header(file: &[u8]) -> Result<(String, usize), &'static str> {
     let (start, length) = match *file
         .strip_prefix(MAGIC)
         .ok_or("this is not a NumPy array")?
@@ -20,30 +73,49 @@ pub fn split(file: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
         [2 | 3, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d])),
         _ => return Err("this version of NumPy's format is unknown"),
     };
-    let (header, elements) = file
-        .split_at_checked(start + length as usize)
-        .ok_or(CUT_SHORT)?;
-    let text = String::from_utf8_lossy(&header[start..]);
-    if text.contains("'>") || text.contains("'|O") {
-        return Err("the array must hold little-endian numbers");
-    }
-    if stated_size(&text).is_some_and(|size| size > elements.len() as u64) {
-        return Err(CUT_SHORT);
-    }
-    Ok((header, elements))
+    let end = start + length as usize;
+    let text = String::from_utf8_lossy(file.get(start..end).ok_or(CUT_SHORT)?);
+    Ok((text.replace('"', "'").replace(char::is_whitespace, ""), end))
 }
 
-/// The bytes of an array of plain numbers, from `{'descr': '<f4', ..., 'shape': (2, 3), }`.
-fn stated_size(header: &str) -> Option<u64> {
-    let between = |start, end| Some(header.split_once(start)?.1.split_once(end)?.0);
-    let each: u64 = between("'descr': '", '\'')?.get(2..)?.parse().ok()?;
-    let mut sizes = between("'shape': (", ')')?
-        .split(',')
-        .map(str::trim)
-        .filter(|size| !size.is_empty());
-    sizes.try_fold(each, |product, size| {
-        Some(product.saturating_mul(size.parse().ok()?))
-    })
+/// The parts of `{'descr':'<f4','fortran_order':False,'shape':(2,3),}`, in whichever order.
+fn fields(header: &str) -> Option<(&str, &str, Vec<usize>)> {
+    let after = |key| Some(header.split_once(key)?.1);
+    let order = after("'fortran_order':")?;
+    let order = ["True", "False"]
+        .into_iter()
+        .find(|word| order.starts_with(word))?;
+    let sizes = after("'shape':(")?.split_once(')')?.0.split_terminator(',');
+    // Python 2 wrote an L after some.
+    let shape = sizes.map(|size| size.trim_end_matches('L').parse().ok());
+    Some((after("'descr':")?, order, shape.collect::<Option<_>>()?))
+}
+
+/// The bytes of a type such as `'<f4'`. Records and the like have no such spelling.
+fn element_size(element: &str) -> Option<usize> {
+    let (name, _) = element.strip_prefix('\'')?.split_once('\'')?;
+    let name = name.trim_start_matches(['<', '|', '=']);
+    name.strip_prefix(['b', 'i', 'u', 'f', 'c', 'S', 'V'])?
+        .parse()
+        .ok()
+}
+
+/// `elements`, an array of `shape` in C order, with its axes reversed.
+fn transpose<'a>(elements: &'a [u8], shape: &[usize]) -> Cow<'a, [u8]> {
+    if shape.len() < 2 {
+        return elements.into();
+    }
+    let each = elements.len() / shape.iter().product::<usize>();
+    let mut transposed = vec![0; elements.len()];
+    for (mut number, element) in elements.chunks_exact(each).enumerate() {
+        let mut place = 0;
+        for size in shape.iter().rev() {
+            place = place * size + number % size;
+            number /= size;
+        }
+        transposed[place * each..][..each].copy_from_slice(element);
+    }
+    transposed.into()
 }
 
 /// The header of an array in C order. `element` is a type such as `<f4`.

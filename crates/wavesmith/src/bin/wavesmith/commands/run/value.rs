@@ -1,16 +1,19 @@
 //! A kernel's arguments on the command line.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use clap_lex::OsStrExt;
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{BFloat, Half};
 use wavesmith::base::{Limits, OutputFile};
 use wavesmith::emu::{Argument, Buffer, Device};
 
-use super::npy;
-use crate::failure::{Failure, Outcome};
-use crate::files;
+use super::data_file::{self, Source};
+use super::npy::{self, Layout};
+use crate::failure::Outcome;
+use crate::files::{self, Editable};
 
 /// Each type of number: its name, its size, and NumPy's name. NumPy has no bfloat16.
 const TYPES: [(&str, usize, &str); 12] = [
@@ -33,46 +36,56 @@ const MOST_DIMENSIONS: usize = 32;
 
 #[derive(Clone, Debug)]
 pub enum Value {
-    In(PathBuf),
+    In(Source),
     InOut(PathBuf),
     Out {
         path: PathBuf,
         size: u64,
-        npy_header: Vec<u8>,
+        /// What stands before the elements in the file.
+        header: Vec<u8>,
     },
     /// A file's contents, by value.
-    Contents(PathBuf),
+    Contents(Source),
     Direct(Argument),
 }
 
 /// A buffer to save when the kernel has ended.
 pub struct Output<'a> {
     path: &'a Path,
-    header: Vec<u8>,
+    form: Form<'a>,
     buffer: Buffer,
 }
 
+enum Form<'a> {
+    New { header: &'a [u8] },
+    AsItWas(Editable<'a>, Layout),
+}
+
 impl Value {
-    pub fn parse(text: &str) -> Result<Value, String> {
+    pub fn parse(word: OsString) -> Result<Value, String> {
         let forms =
             "expected in:FILE, out:FILE:BYTES, inout:FILE, or a number such as u32:7 or f32:1.5";
-        let (kind, rest) = text
-            .split_once(':')
+        let (kind, rest) = word
+            .split_once(":")
             .filter(|(_, rest)| !rest.is_empty())
             .ok_or(forms)?;
+        let (kind, text) = (kind.to_str().ok_or(forms)?, rest.to_string_lossy());
         Ok(match kind {
-            "in" => Value::In(rest.into()),
-            "inout" => Value::InOut(rest.into()),
-            "out" => parse_output(rest)
-                .ok_or("expected out:FILE:BYTES, or a shape as in out:FILE:64x64xf32")?,
-            "bytes" => Value::Contents(rest.into()),
+            "in" => Value::In(Source::parse(rest)),
+            "inout" => Value::InOut(data_file::writable(rest)?),
+            "out" => {
+                let forms = "expected out:FILE:BYTES, or a shape as in out:FILE:64x64xf32";
+                let (path, size) = data_file::split_off_last(rest).ok_or(forms)?;
+                parse_output(data_file::writable(&path)?, &size).ok_or(forms)?
+            }
+            "bytes" => Value::Contents(Source::parse(rest)),
             "lds" => Value::Direct(Argument::Lds(
-                rest.parse().map_err(|_| "expected lds:BYTES")?,
+                text.parse().map_err(|_| "expected lds:BYTES")?,
             )),
             _ => {
                 let &(_, size, _) = TYPES.iter().find(|(name, ..)| *name == kind).ok_or(forms)?;
                 let mut bytes = Vec::new();
-                for number in rest.split(',') {
+                for number in text.split(',') {
                     let bits = parse_number(kind, size, number)
                         .ok_or(format!("`{number}` is no {kind}"))?;
                     bytes.extend(&bits.to_le_bytes()[..size]);
@@ -81,17 +94,9 @@ impl Value {
             }
         })
     }
-
-    fn output_path(&self) -> Option<&Path> {
-        match self {
-            Value::InOut(path) | Value::Out { path, .. } => Some(path),
-            _ => None,
-        }
-    }
 }
 
-fn parse_output(text: &str) -> Option<Value> {
-    let (path, size) = text.rsplit_once(':').filter(|(path, _)| !path.is_empty())?;
+fn parse_output(path: PathBuf, size: &str) -> Option<Value> {
     let typed = TYPES
         .iter()
         .find_map(|row| Some((size.strip_suffix(row.0)?.strip_suffix('x')?, row)));
@@ -106,11 +111,11 @@ fn parse_output(text: &str) -> Option<Value> {
     let size = shape
         .iter()
         .try_fold(each as u64, |product, &size| product.checked_mul(size))?;
-    (shape.len() <= MOST_DIMENSIONS).then(|| Value::Out {
-        path: path.into(),
-        size,
-        npy_header: npy::header(element, &shape),
-    })
+    let header = match data_file::is_named_as_array(&path) {
+        true => npy::header(element, &shape),
+        false => Vec::new(),
+    };
+    (shape.len() <= MOST_DIMENSIONS).then_some(Value::Out { path, size, header })
 }
 
 fn parse_integer(text: &str) -> Option<i128> {
@@ -147,28 +152,8 @@ fn parse_number(kind: &str, size: usize, text: &str) -> Option<u128> {
     }
 }
 
-/// Refuses outputs that would destroy the kernel's file, an input, or each other.
-pub fn check_outputs(values: &[Value], kernel_file: &Path) -> Outcome {
-    let mut taken = vec![kernel_file.to_owned()];
-    taken.extend(values.iter().filter_map(|value| match value {
-        Value::In(path) | Value::Contents(path) => Some(path.clone()),
-        _ => None,
-    }));
-    let outputs: Vec<_> = values.iter().filter_map(Value::output_path).collect();
-    for (index, path) in outputs.iter().enumerate() {
-        files::refuse_to_overwrite(path, &taken)?;
-        let is_device = path.exists() && !path.is_file();
-        if outputs[..index].contains(path) && !is_device {
-            return Err(Failure::usage(format!(
-                "{} is named for two outputs",
-                path.display()
-            )));
-        }
-    }
-    Ok(())
-}
-
-/// What the kernel is passed, and which buffers to save afterwards.
+/// What the kernel is passed, and which buffers to save afterwards. It refuses outputs that would
+/// destroy an input or each other.
 pub fn upload<'a>(
     values: &'a [Value],
     device: &mut Device,
@@ -176,70 +161,59 @@ pub fn upload<'a>(
 ) -> Outcome<(Vec<Argument>, Vec<Output<'a>>)> {
     let (mut passed, mut outputs) = (Vec::new(), Vec::new());
     for value in values {
-        let (buffer, header) = match value {
-            Value::Direct(argument) => {
-                passed.push(argument.clone());
-                continue;
+        passed.push(match value {
+            Value::Direct(argument) => argument.clone(),
+            Value::Contents(source) => {
+                Argument::Bytes(source.with_elements(limits, <[u8]>::to_vec)?)
             }
-            Value::Contents(path) => {
-                passed.push(Argument::Bytes(files::read_within(path, limits)?.to_vec()));
-                continue;
+            Value::In(source) => source
+                .with_elements(limits, |bytes| device.upload(bytes))??
+                .into(),
+            Value::Out { path, size, header } => {
+                let (buffer, form) = (device.allocate(*size)?, Form::New { header });
+                outputs.push(Output { path, form, buffer });
+                buffer.into()
             }
-            Value::Out {
-                path,
-                size,
-                npy_header,
-            } => (
-                device.allocate(*size)?,
-                if npy::is_named_so(path) {
-                    npy_header.clone()
-                } else {
-                    Vec::new()
-                },
-            ),
-            Value::In(path) | Value::InOut(path) => {
-                let file = files::read_within(path, limits)?;
-                let (header, elements) = match npy::is_named_so(path) {
-                    true => npy::split(&file)
-                        .map_err(|cause| Failure::input(format!("{}: {cause}", path.display())))?,
-                    false => (&[][..], &*file),
-                };
-                (device.upload(elements)?, header.to_vec())
+            Value::InOut(path) => {
+                let file = Editable::read(path, limits)?;
+                let layout = data_file::layout(path, file.contents())?;
+                let buffer = device.upload(&layout.elements(file.contents()))?;
+                let form = Form::AsItWas(file, layout);
+                outputs.push(Output { path, form, buffer });
+                buffer.into()
             }
-        };
-        passed.push(buffer.into());
-        outputs.extend(value.output_path().map(|path| Output {
-            path,
-            header,
-            buffer,
-        }));
+        });
     }
+    files::check_outputs(outputs.iter().map(|output| output.path))?;
     Ok((passed, outputs))
 }
 
 /// No file is replaced until all have been written.
 pub fn save(outputs: &[Output<'_>], device: &Device) -> Outcome {
-    let mut written = Vec::new();
-    for Output {
-        path,
-        header,
-        buffer,
-    } in outputs
-    {
-        let bytes = device.read::<u8>(*buffer)?;
-        let file = OutputFile::create(path).and_then(|mut file| {
-            file.write_all(header)?;
-            file.write_all(&bytes)?;
-            file.flush().map(|()| file)
-        });
-        written.push((
-            path,
-            file.map_err(|cause| files::write_failure(path, cause))?,
-        ));
-    }
-    let commit = |(path, file): (&&Path, OutputFile)| {
+    let written = outputs.iter().map(|output| output.prepare(device));
+    let written = written.collect::<Outcome<Vec<_>>>()?;
+    for (file, Output { path, .. }) in written.into_iter().zip(outputs) {
         file.commit()
-            .map_err(|cause| files::write_failure(path, cause))
-    };
-    written.into_iter().try_for_each(commit)
+            .map_err(|cause| files::write_failure(path, cause))?;
+    }
+    Ok(())
+}
+
+impl Output<'_> {
+    fn prepare(&self, device: &Device) -> Outcome<OutputFile> {
+        let elements = device.read::<u8>(self.buffer)?;
+        match &self.form {
+            Form::AsItWas(old, layout) => {
+                old.prepare(&layout.with_elements(old.contents(), &elements))
+            }
+            Form::New { header } => {
+                let mut file = files::create(self.path)?;
+                let written = file
+                    .write_all(header)
+                    .and_then(|()| file.write_all(&elements));
+                written.map_err(|cause| files::write_failure(self.path, cause))?;
+                Ok(file)
+            }
+        }
+    }
 }

@@ -13,9 +13,9 @@ pub fn write(
     sources: &[&Path],
     included: &[PathBuf],
 ) -> Outcome {
-    if !flags.wanted {
+    let Some(file) = flags.file_for(output) else {
         return Ok(());
-    }
+    };
     let quoted = |path: &Path| quote(&path.to_string_lossy());
     let mut rule = match flags.targets.is_empty() {
         true => quoted(output) + ":",
@@ -32,11 +32,18 @@ pub fn write(
     if flags.phony_targets {
         rule.extend(included.iter().map(|path| quoted(path) + ":\n"));
     }
-    let beside_output = output.with_extension("d");
-    files::write(
-        flags.file.as_ref().unwrap_or(&beside_output),
-        rule.as_bytes(),
-    )
+    files::write(&file, rule.as_bytes())
+}
+
+impl Dependencies {
+    pub fn file_for(&self, output: &Path) -> Option<PathBuf> {
+        let named = || {
+            self.file
+                .clone()
+                .unwrap_or_else(|| output.with_extension("d"))
+        };
+        self.wanted.then(named)
+    }
 }
 
 /// `name` as make reads it back.

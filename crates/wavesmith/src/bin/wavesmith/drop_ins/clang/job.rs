@@ -29,20 +29,24 @@ impl Job {
             ));
         }
         self.report_unused_arguments(&sources)?;
-        if let Some(output) = &self.output {
-            files::refuse_to_overwrite(output, &sources).map_err(Failure::into_bad_input)?;
-        }
         let assemblies = self.assemble(&sources)?;
         if !self.assemble_only {
             return self.link(&sources, assemblies);
         }
-        for (&source, assembly) in sources.iter().zip(assemblies) {
+        let output_of = |source: &&Path| {
             let named = self.output.clone();
-            let output = named.unwrap_or_else(|| files::named_after(source, "o"));
-            files::print_beside(&output, &assembly.printed)?;
+            named.unwrap_or_else(|| files::named_after(source, "o"))
+        };
+        let outputs = Vec::from_iter(sources.iter().map(output_of));
+        let rules = outputs
+            .iter()
+            .filter_map(|output| self.dependencies.file_for(output));
+        files::check_outputs(outputs.iter().cloned().chain(rules))?;
+        for ((&source, assembly), output) in sources.iter().zip(assemblies).zip(&outputs) {
+            files::print_beside(output, &assembly.printed)?;
             let included = &assembly.included_files;
-            dependencies::write(&self.dependencies, &output, &[source], included)?;
-            files::write(&output, &assembly.object)?;
+            dependencies::write(&self.dependencies, output, &[source], included)?;
+            files::write(output, &assembly.object)?;
         }
         Ok(Attempt::Done)
     }
@@ -89,8 +93,7 @@ impl Job {
         let options = self.assembler_options(target)?;
         workers::map(sources, None, |source| {
             let text = files::read_within(source, &options.limits)?;
-            self.warnings
-                .assemble(&files::input_name(source), &text, &options)
+            self.warnings.assemble(source, &text, options.clone())
         })
     }
 
@@ -112,7 +115,7 @@ impl Job {
         options.limits = llvm_settings::limits(&self.limits)?;
         options.debug.generate = self.debug;
         options.debug.version = self.dwarf_version.unwrap_or(options.debug.version);
-        options.debug.compilation_directory = self.compilation_folder.clone();
+        options.debug.compilation_directory = self.compilation_folder.clone().map(PathBuf::from);
         for map in &self.prefix_maps {
             let refusal = || Failure::input(format!("a prefix map is OLD=NEW, not `{map}`"));
             let (old, new) = map.split_once('=').ok_or_else(refusal)?;
@@ -144,6 +147,8 @@ impl Job {
             included.extend(assembly.included_files);
             objects.push((OsString::from(source), assembly.object));
         }
+        let rule = self.dependencies.file_for(output);
+        files::check_outputs([output].into_iter().chain(rule.as_deref()))?;
         match ld_lld::attempt(&arguments, &objects)? {
             // What was read from a pipe cannot be handed over any more.
             Attempt::NotOurs(failure) if !sources.iter().all(|source| source.is_file()) => {

@@ -39,14 +39,13 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
     let options = options(&flags)?;
     let [input, output] =
         [&flags.input, &flags.output].map(|path| path.as_deref().unwrap_or(Path::new("-")));
-    files::refuse_to_overwrite(output, &[input]).map_err(Failure::into_bad_input)?;
     let (name, text) = (
         files::input_name(input),
         files::read_within(input, &options.limits)?,
     );
 
     if flags.file_type == FileType::Object && !flags.disassemble {
-        let assembly = flags.warnings.assemble(&name, &text, &options)?;
+        let assembly = flags.warnings.assemble(input, &text, options)?;
         files::print_beside(output, &assembly.printed)?;
         return files::write(output, &assembly.object);
     }
@@ -54,6 +53,7 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
         disassemble::disassemble(&name, &text, &options.target, &flags)
     } else {
         let read = asm::list(&name, &text, &options);
+        files::note_inputs(&read.included_files);
         let listing = listing::render(&options.target, &read.statements, &flags);
         (listing, read.diagnostics)
     };
