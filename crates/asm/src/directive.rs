@@ -205,7 +205,7 @@ const DIRECTIVES: &[(&str, Directive)] = {
         ("no_dead_strip lazy_reference private_extern reference symbol_resolver cold", OTHER_FORMAT),
         ("weak_definition weak_reference weak_def_can_be_hidden stabs", OTHER_FORMAT),
         ("cg_profile pseudoprobe memtag loc_label", NOT_IMPLEMENTED),
-        ("lto_discard lto_set_conditional", NOT_IMPLEMENTED),
+        ("lto_discard lto_set_conditional prefalign", NOT_IMPLEMENTED),
     ]
 };
 

@@ -5,6 +5,7 @@
 //! labels, and an instruction is printed as text only if that text reads back to the same words.
 
 mod code;
+mod company;
 mod compare;
 mod data;
 mod descriptors;
@@ -19,10 +20,13 @@ mod sections;
 mod symbols;
 
 use wavesmith_isa::{Capability, WaveSize};
-use wavesmith_obj::elf::{File, ReadError};
+use wavesmith_obj::descriptor;
+use wavesmith_obj::elf::{self, File, ReadError};
 
 pub use compare::{Comparable, Difference};
 
+use crate::hsa::ELF_FLAGS_SYMBOL;
+use company::{Apart, Company};
 use listing::Listing;
 use program::Program;
 
@@ -41,12 +45,75 @@ pub struct Options {
 /// # Errors
 /// If the file is damaged or its GPU is unknown.
 pub fn disassemble(file: &File<'_>, options: &Options) -> Result<String, ReadError> {
-    let program = Program::read(file, options.wave_size)?;
-    let mut listing = Listing::new(&program, options.addresses);
-    listing.print_heading();
-    listing.print_program();
-    listing.print_provenance();
-    Ok(listing.text)
+    let mut source = Source::new(std::slice::from_ref(file), options)?;
+    source.print(file)?;
+    Ok(source.finish())
+}
+
+/// One source for several files with the same target. A name that an earlier file has taken gets
+/// `.fileN` after it.
+pub struct Source {
+    options: Options,
+    text: String,
+    /// `None` if there is only one file, whose names then need no noting.
+    company: Option<Company>,
+}
+
+impl Source {
+    /// Starts the source for `files`, which are then [printed](Source::print) in turn.
+    ///
+    /// # Errors
+    /// If a file is damaged or its GPU is unknown.
+    pub fn new(files: &[File<'_>], options: &Options) -> Result<Source, ReadError> {
+        let mut options = *options;
+        if let ([_, _, ..], None) = (files, options.wave_size) {
+            let mut kernels = Vec::new();
+            for file in files {
+                kernels.extend(descriptor::kernels(file)?);
+            }
+            let target = program::choose_target(files[0].target()?, &kernels, None);
+            options.wave_size = Some(target.wave_size);
+        }
+        Ok(Source {
+            options,
+            text: String::new(),
+            company: (files.len() > 1).then(Company::default),
+        })
+    }
+
+    /// Adds a line of comment.
+    pub fn comment(&mut self, line: &str) {
+        self.text.extend(["// ", line, "\n"]);
+    }
+
+    /// Adds the code, data and notes of `file`.
+    ///
+    /// # Errors
+    /// If it is damaged or its GPU is unknown.
+    pub fn print(&mut self, file: &File<'_>) -> Result<(), ReadError> {
+        let apart = match &mut self.company {
+            Some(company) => company.admit(&program::symbols_of(file)?, file.sections().len()),
+            None => Apart::default(),
+        };
+        let program = Program::read(file, self.options.wave_size, &apart)?;
+        let mut listing = Listing::new(&program, self.options.addresses);
+        if apart.first_section == 0 {
+            listing.print_heading();
+            listing.print_target();
+        }
+        listing.print_program();
+        listing.print_provenance();
+        match self.text.is_empty() {
+            true => self.text = listing.text,
+            false => self.text.extend([&listing.text, "\n"]),
+        }
+        Ok(())
+    }
+
+    /// The text.
+    pub fn finish(self) -> String {
+        self.text
+    }
 }
 
 impl Listing<'_, '_> {
@@ -64,13 +131,23 @@ impl Listing<'_, '_> {
         }
     }
 
-    /// All that matters to a loader or a linker.
-    fn print_program(&mut self) {
-        let target = self.program.target;
+    fn print_target(&mut self) {
+        let (target, flags) = (self.program.target, self.program.file.flags());
         let version = target.code_object_version.max(4);
         self.begin("the header");
         self.line(format_args!(".amdgcn_target \"{}\"", target.isa_name()));
         self.line(format_args!(".amdhsa_code_object_version {version}"));
+        // The flags of older versions mean other things.
+        if version == target.code_object_version && flags != elf::flags_for(&target) {
+            self.comment(
+                "No target id gives this file's ELF flags. clang passes over the next line.",
+            );
+            self.line(format_args!(".set {ELF_FLAGS_SYMBOL}, {flags:#x}"));
+        }
+    }
+
+    /// All else that matters to a loader or a linker.
+    fn print_program(&mut self) {
         for part in &self.program.parts {
             self.print_part(part);
         }

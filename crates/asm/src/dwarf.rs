@@ -8,6 +8,7 @@ mod file_table;
 mod frame_directives;
 mod frames;
 mod lines;
+mod spills;
 mod unit;
 
 use wavesmith_base::FileId;

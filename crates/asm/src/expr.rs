@@ -2,6 +2,7 @@
 //! postfix order, so that no length or chain of symbols can exhaust the stack when it is evaluated.
 
 mod evaluate;
+mod occupancy;
 mod operators;
 mod parse;
 pub(crate) mod plain;

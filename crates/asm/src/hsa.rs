@@ -1,12 +1,12 @@
 //! The directives that describe kernels to the HSA runtime. Unlike most, they are lower case only.
 
 mod kernel;
+mod target;
 mod yaml_block;
 
 use std::ops::Range;
 
 use wavesmith_base::Cursor;
-use wavesmith_isa::Target;
 use wavesmith_obj::descriptor::{self, Field};
 use wavesmith_obj::elf::Note;
 use wavesmith_obj::metadata;
@@ -15,18 +15,21 @@ use crate::assembler::Assembler;
 use crate::lexer;
 use crate::report::{Mistake, Outcome, quoted};
 pub(crate) use kernel::finish;
+pub(crate) use target::{ELF_FLAGS_SYMBOL, elf_flags};
 use yaml_block::YamlBlock;
 
 #[derive(Default)]
 pub(crate) struct State {
     unfinished: Vec<kernel::Unfinished>,
+    /// Whether the target line is spelt as only later versions of LLVM spell it.
+    is_for_later_llvm: bool,
 }
 
 /// Reads what follows a directive's name, which stands at the range.
 type Reader = fn(&mut Assembler<'_>, Range<usize>, &mut Cursor<'_>) -> Outcome;
 
 const DIRECTIVES: &[(&str, Reader)] = &[
-    (".amdgcn_target", check_target),
+    (".amdgcn_target", target::directive),
     (".amdhsa_code_object_version", code_object_version),
     (kernel::START, kernel::block),
     (yaml_block::START, metadata_block),
@@ -43,6 +46,7 @@ struct Foreign {
 }
 
 const VERSION_2: &str = "is obsolete: it belongs to code object version 2";
+const LINK_TIME: &str = "is not implemented: it leaves registers and LDS to a later LLVM's linker";
 const PAL: &str = "is for the PAL graphics runtime, and wavesmith builds only for HSA";
 
 #[rustfmt::skip]
@@ -53,6 +57,7 @@ const FOREIGN: &[Foreign] = &[
     Foreign { name: ".amdgpu_hsa_kernel",       end: None, why: VERSION_2, help: "use `.type NAME,@function` and an `.amdhsa_kernel` block" },
     Foreign { name: ".amd_kernel_code_t",       end: Some(".end_amd_kernel_code_t"),       why: VERSION_2, help: "use an `.amdhsa_kernel` block in `.rodata`" },
     Foreign { name: ".amd_amdgpu_hsa_metadata", end: Some(".end_amd_amdgpu_hsa_metadata"), why: VERSION_2, help: "use `.amdgpu_metadata`, which has other keys" },
+    Foreign { name: ".amdgpu_info",             end: Some(".end_amdgpu_info"),             why: LINK_TIME, help: "compile without `-amdgpu-enable-object-linking`" },
     Foreign { name: ".amd_amdgpu_pal_metadata", end: None,                                 why: PAL,       help: "use `.amdgpu_metadata`" },
     Foreign { name: ".amdgpu_pal_metadata",     end: Some(".end_amdgpu_pal_metadata"),     why: PAL,       help: "use `.amdgpu_metadata`" },
 ];
@@ -86,24 +91,6 @@ fn misplaced(name: &[u8], at: Range<usize>, cursor: &mut Cursor<'_>) -> Option<M
     };
     let why = format!("can only stand inside an `{block}` block");
     Some(mistake("syntax", &why))
-}
-
-fn check_target(asm: &mut Assembler<'_>, _: Range<usize>, cursor: &mut Cursor<'_>) -> Outcome {
-    let start = cursor.position();
-    let (stated, actual) = (lexer::string(cursor)?, asm.target.isa_name());
-    if stated == actual.as_bytes() {
-        return Ok(());
-    }
-    let help = match Target::from_isa_name(&String::from_utf8_lossy(&stated)) {
-        Ok(target) if target.isa_name() == actual => "it must be spelt just so".into(),
-        Ok(target) => format!("assemble it with `-mcpu={target}`"),
-        Err(cause) => cause.to_string(),
-    };
-    let message = format!(
-        "the source is for {}, but the target is `{actual}`",
-        quoted(&stated)
-    );
-    Err(Mistake::new(lexer::since(start, cursor), "target-mismatch", message).with_help(help))
 }
 
 fn code_object_version(

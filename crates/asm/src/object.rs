@@ -44,6 +44,7 @@ impl Assembler<'_> {
             return Vec::new();
         }
         let mut object = elf::Object::new(self.target);
+        object.flags = crate::hsa::elf_flags(self);
         let numbers = self.add_symbols(&settled, &uses, &mut object);
         for (index, contents) in contents.iter_mut().enumerate() {
             object.add_section(self.finished_section(index, contents, &numbers));

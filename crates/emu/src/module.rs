@@ -262,7 +262,7 @@ impl Kernel {
         // Whatever the source called them, the hardware can name the halves of a register.
         let mut target = self.target;
         target.true16 = target.gpu.has(Capability::True16);
-        Instruction::decode_ignoring_unused(&target, self.image.code.get(offset..)?)
+        Instruction::decode(&target, self.image.code.get(offset..)?)
     }
 
     /// `next` if there is code, and otherwise the instruction that led there.

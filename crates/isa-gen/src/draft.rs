@@ -6,6 +6,7 @@ use wavesmith_isa_layout::{
 };
 
 use crate::formats::Layout;
+use crate::ignored;
 use crate::operations::Operand;
 
 /// The range of a modifier that takes any number and keeps its low bits.
@@ -20,7 +21,7 @@ pub(crate) struct Draft<'a> {
     pub slots: Vec<Slot>,
     pub modifiers: Vec<ModifierSlot>,
     pub opcode_offset: u32,
-    set_fields: Vec<(Field, u32)>,
+    pub set_fields: Vec<(Field, u32)>,
 }
 
 /// A finished shape, before it has a place in the lists of all slots and modifiers.
@@ -32,6 +33,8 @@ pub(crate) struct Blueprint {
     pub opcode_offset: u32,
     /// The top bits of the first dword, which tell its family of opcodes: mask and value.
     pub prefix: (u32, u32),
+    /// Those of the shape's fixed bits that the hardware does not look at.
+    pub ignored: Words,
 }
 
 impl<'a> Draft<'a> {
@@ -182,7 +185,7 @@ impl<'a> Draft<'a> {
             let exists = index < usize::from(self.shape.dwords);
             self.shape.fixed.0[index] = if exists { !variable.0[index] } else { 0 };
         }
-        for &(piece, value) in &self.layout.fixed {
+        for &(piece, value) in self.layout.filled.iter().chain(&self.layout.fixed) {
             initial.set_piece(piece, value);
         }
         for (field, value) in &self.set_fields {
@@ -198,6 +201,7 @@ impl<'a> Draft<'a> {
             .find(|(piece, _)| piece.0 + piece.1 == 32);
         let &(Piece(low, _), value) = top.ok_or("the format does not fix its top bits")?;
         Ok(Blueprint {
+            ignored: ignored::bits(&self),
             shape: self.shape,
             slots: self.slots,
             modifiers: self.modifiers,

@@ -42,6 +42,8 @@ pub(crate) fn files(forms: &Forms, gpus: &Gpus) -> Result<Vec<File>, Error> {
         .collect();
 
     let mut source = array("SHAPES", "Shape", &shapes);
+    let ignored: Vec<_> = forms.shapes.values.iter().map(|it| it.ignored).collect();
+    source += &array("IGNORED_BITS", "Words", &ignored);
     source += &array("SLOTS", "Slot", &slots.distinct.values);
     source += &array("MODIFIER_SLOTS", "ModifierSlot", &modifiers.distinct.values);
     source += &array("GPU_SETS", "u64", &gpu_sets.values);
@@ -146,11 +148,18 @@ fn text(prefix: &str, names: &[&str]) -> (String, Vec<usize>) {
 
 fn families_source(families: &[index::Family], generations: usize) -> String {
     let rows: Vec<_> = (families.iter())
-        .map(|family| (family.prefix, family.opcode, family.first_list as u32))
+        .map(|family| {
+            (
+                family.prefix,
+                family.opcode,
+                family.first_list as u32,
+                family.dwords,
+            )
+        })
         .collect();
     let start = |generation| families.partition_point(|family| family.generation < generation);
     let starts: Vec<usize> = (0..=generations).map(start).collect();
-    array("FAMILIES", "((u32, u32), Field, u32)", &rows) + &array("FAMILY_STARTS", "usize", &starts)
+    array("FAMILIES", "Family", &rows) + &array("FAMILY_STARTS", "usize", &starts)
 }
 
 fn operations_source(names: &[&str]) -> String {

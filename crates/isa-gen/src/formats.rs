@@ -11,14 +11,16 @@ use crate::table::{Error, Row};
 pub(crate) struct Place {
     pub field: Field,
     pub default: u32,
+    /// Whether the hardware acts on it even in a form that does not use it.
+    pub is_heeded: bool,
 }
 
 enum Entry {
     Named(String, Place),
     Removed(String),
     Fixed(Piece, u32),
-    /// Bits that are 0 unless a field covers them.
-    Unused(Piece),
+    /// Bits that mean nothing unless a field covers them, and what is written there.
+    Unused(Piece, u32),
     /// Bits of the other operation of a pair.
     Shared(Piece),
     WideOpcodeOffset(u32),
@@ -37,6 +39,8 @@ pub(crate) struct Formats(Vec<FormatRow>);
 pub(crate) struct Layout<'a> {
     pub places: Vec<(&'a str, Place)>,
     pub fixed: Vec<(Piece, u32)>,
+    /// Bits that mean nothing, but that LLVM does not leave at 0.
+    pub filled: Vec<(Piece, u32)>,
     pub shared: Vec<Piece>,
     pub wide_opcode_offset: u32,
     covered: Words,
@@ -91,7 +95,11 @@ impl<'a> Layout<'a> {
                 cover(*piece);
                 self.fixed.push((*piece, *value));
             }
-            Entry::Unused(piece) => cover(*piece),
+            Entry::Unused(piece, 0) => cover(*piece),
+            Entry::Unused(piece, value) => {
+                cover(*piece);
+                self.filled.push((*piece, *value));
+            }
             Entry::Shared(piece) => {
                 cover(*piece);
                 self.shared.push(*piece);
@@ -132,15 +140,24 @@ fn parse_entries(row: &Row, word: &str, entries: &mut Vec<Entry>) -> Result<(), 
     let missing = || row.error(format!("`{word}` has no `=`"));
     let (left, right) = word.split_once('=').ok_or_else(missing)?;
     match left {
-        "_" => entries.extend(parse_pieces(row, right)?.into_iter().map(Entry::Unused)),
+        "_" => {
+            let (pieces, value) = right.split_once('=').unwrap_or((right, "0"));
+            let value = row.number(value)?;
+            let unused = |piece| Entry::Unused(piece, value);
+            entries.extend(parse_pieces(row, pieces)?.into_iter().map(unused));
+        }
         "*" => entries.extend(parse_pieces(row, right)?.into_iter().map(Entry::Shared)),
         _ if left.starts_with(|first: char| first.is_ascii_digit()) => {
             entries.push(Entry::Fixed(parse_piece(row, left)?, row.number(right)?));
         }
         names => {
-            let place = parse_place(row, right)?;
+            let place = Place {
+                is_heeded: names.starts_with('!'),
+                ..parse_place(row, right)?
+            };
             entries.extend(
                 names
+                    .trim_start_matches('!')
                     .split(',')
                     .map(|name| Entry::Named(name.into(), place)),
             );
@@ -169,7 +186,11 @@ fn parse_place(row: &Row, mut text: &str) -> Result<Place, Error> {
     let room = field.pieces.get_mut(..pieces.len());
     room.ok_or_else(|| row.error(format!("`{text}` has too many pieces")))?
         .copy_from_slice(&pieces);
-    Ok(Place { field, default })
+    Ok(Place {
+        field,
+        default,
+        is_heeded: false,
+    })
 }
 
 fn parse_pieces(row: &Row, text: &str) -> Result<Vec<Piece>, Error> {

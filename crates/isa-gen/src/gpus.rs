@@ -18,6 +18,8 @@ pub(crate) struct Gpu {
     machine: u32,
     version: Vec<u32>,
     other_names: Vec<String>,
+    /// Its own name, or for a retired GPU the name of the one that the tables take it for.
+    stands_for: String,
 }
 
 struct Capability {
@@ -61,12 +63,14 @@ impl Gpus {
             return Err(row.error("too many GPUs for `GpuSet`: widen it"));
         }
         let version = row.word(3)?.split('.').map(|part| row.number(part));
+        let successor = row.words.get(4).and_then(|word| word.strip_prefix('='));
         self.gpus.push(Gpu {
+            stands_for: successor.unwrap_or(&row.words[0]).to_owned(),
             name: row.words[0].clone(),
             generation: self.generation(row, row.word(1)?)?,
             machine: row.number(row.word(2)?)?,
             version: version.collect::<Result<_, _>>()?,
-            other_names: row.words[4..].to_vec(),
+            other_names: row.words[4 + usize::from(successor.is_some())..].to_vec(),
         });
         Ok(())
     }
@@ -129,9 +133,11 @@ impl Gpus {
             let range = end(first, 0)?..=end(last, usize::MAX)?;
             self.matching(|gpu| range.contains(&gpu.generation))
         } else if let Some(prefix) = term.strip_suffix('*') {
-            self.matching(|gpu| gpu.name.starts_with(prefix))
+            self.matching(|gpu| gpu.stands_for.starts_with(prefix))
         } else {
-            self.matching(|gpu| gpu.name == term || self.generations[gpu.generation].name == term)
+            self.matching(|gpu| {
+                gpu.stands_for == term || self.generations[gpu.generation].name == term
+            })
         };
         if set == 0 {
             return Err(row.error(format!("`{term}` names no GPU")));
@@ -164,12 +170,13 @@ impl Gpus {
         for gpu in &self.gpus {
             out += &format!(
                 "GpuRow {{ name: {:?}, other_names: {:?}, generation: Generation::{}, \
-                 machine: {}, version: {:?} }},\n",
+                 machine: {}, version: {:?}, is_retired: {} }},\n",
                 gpu.name,
                 gpu.other_names.join(" "),
                 camel_case(&self.generations[gpu.generation].name),
                 gpu.machine,
                 gpu.version,
+                gpu.stands_for != gpu.name,
             );
         }
         out + "];\n"

@@ -37,6 +37,8 @@ pub(crate) struct Family {
     pub opcode: Field,
     /// The list of its opcode 0.
     pub first_list: usize,
+    /// The size of its shortest form.
+    pub dwords: u8,
 }
 
 /// An open-addressed hash table of the mnemonics.
@@ -102,8 +104,8 @@ pub(crate) fn by_bits(forms: &Forms) -> Result<(Vec<Family>, Lists), Error> {
         let key = (form.generation, blueprint.prefix, blueprint.shape.opcode);
         let known = families
             .iter()
-            .rfind(|family| (family.generation, family.prefix, family.opcode) == key);
-        let first_list = known.map(|family| family.first_list).unwrap_or_else(|| {
+            .rposition(|family| (family.generation, family.prefix, family.opcode) == key);
+        let index = known.unwrap_or_else(|| {
             let (generation, prefix, opcode) = key;
             let first_list = lists.len();
             families.push(Family {
@@ -111,11 +113,14 @@ pub(crate) fn by_bits(forms: &Forms) -> Result<(Vec<Family>, Lists), Error> {
                 prefix,
                 opcode,
                 first_list,
+                dwords: u8::MAX,
             });
             lists.resize(first_list + (1 << opcode.width()), Vec::new());
-            first_list
+            families.len() - 1
         });
-        let list = &mut lists[first_list + form.opcode as usize];
+        let family = &mut families[index];
+        family.dwords = family.dwords.min(blueprint.shape.dwords);
+        let list = &mut lists[family.first_list + form.opcode as usize];
         if let Some(&other) = list
             .iter()
             .find(|&&other| clash(forms, form, &forms.forms[other]))

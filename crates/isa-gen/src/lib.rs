@@ -10,6 +10,7 @@ mod emit;
 mod formats;
 mod forms;
 mod gpus;
+mod ignored;
 mod index;
 mod names;
 mod operations;

@@ -1,27 +1,19 @@
 //! From bytes to an instruction.
 //!
-//! Decoding is strict: every bit that no field of the form claims has the value that encoding
-//! gives it, and every operand is one that the form accepts.
+//! Like the hardware, the decoder takes any value in the bits that a form does not use. The
+//! instruction keeps them, though no text can spell them.
 
 use wavesmith_isa_layout::{Accepts, Checks, Slot, SlotFlags, Syntax, Words};
 
-use crate::tables::{Form, ShapeParts};
+use crate::tables::{self, Form, ShapeParts};
 use crate::{Encoding, Instruction, Role, Target, Trait, image};
 
 impl Instruction {
     /// The instruction that `bytes` start with, if `target` has one that is encoded so.
     pub fn decode(target: &Target, bytes: &[u8]) -> Option<Instruction> {
-        let words = words_of(bytes);
-        let first = |second_of_pair| {
-            let forms = Form::with_opcode_in(&words, target.gpu);
-            let mut wanted = forms.filter(|form| form.shape().second_of_pair == second_of_pair);
-            wanted.find_map(|form| {
-                as_form(form, words, target).filter(|found| found.size() <= bytes.len())
-            })
-        };
-        let mut instruction = first(false)?;
+        let mut instruction = decode_part(target, bytes, false)?;
         if instruction.encoding() == Encoding::Dual {
-            let second = first(true)?;
+            let second = decode_part(target, bytes, true)?;
             instruction.second = Some(second.form);
             instruction.length = instruction.length.max(second.length);
         }
@@ -29,35 +21,68 @@ impl Instruction {
         Some(instruction)
     }
 
-    /// Like [`Instruction::decode`], but as the hardware reads memory and dual-issue instructions:
-    /// whatever stands in a field that the operation does not use is cleared first.
-    pub fn decode_ignoring_unused(target: &Target, bytes: &[u8]) -> Option<Instruction> {
-        use Encoding::{Buffer, Ds, Dual, Flat, Global, Scratch, Smem};
-        Instruction::decode(target, bytes).or_else(|| {
-            let words = words_of(bytes);
-            let cleaned = Form::with_opcode_in(&words, target.gpu).filter_map(|form| {
-                let shape = form.shape();
-                // In a memory instruction, the first dword tells the forms apart.
-                let first = match shape.encoding {
-                    Dual => 0,
-                    Buffer | Ds | Flat | Global | Scratch | Smem => 1,
-                    _ => return None,
-                };
-                let (mut cleaned, mut changes) = (words.0, 0);
-                let used = cleaned.iter_mut().enumerate().take(shape.dwords.into());
-                for (index, word) in used.skip(first) {
-                    let stray = (*word ^ shape.initial.0[index]) & shape.fixed.0[index];
-                    *word ^= stray;
-                    changes += stray.count_ones();
-                }
-                let cleaned = cleaned.map(u32::to_le_bytes);
-                let cleaned = cleaned.as_flattened();
-                let found = Instruction::decode(target, cleaned)?;
-                (found.size() <= bytes.len()).then_some((changes, found))
-            });
-            Some(cleaned.min_by_key(|&(changes, _)| changes)?.1)
+    /// How many bytes to step over where [`Instruction::decode`] finds nothing: the least size of
+    /// the format, so that its second word is not taken for an instruction.
+    pub fn size_of_unknown(target: &Target, bytes: &[u8]) -> usize {
+        4 * usize::from(tables::least_dwords(&words_of(bytes), target.gpu).unwrap_or(1))
+    }
+
+    /// Whether a field that it does not use holds another value than LLVM 22 writes there. Its
+    /// text then assembles to other bytes, which do the same.
+    pub fn has_stray_bits(&self) -> bool {
+        self.parts().any(|part| {
+            let is_stray = |slot: &Slot| {
+                slot.syntax == Syntax::Source
+                    && part.dwords_in(slot) == 0
+                    && part.words.get(&slot.field) != 0
+            };
+            stray_bits(part.form, &part.words) != Some(0) || part.shape().slots().any(is_stray)
         })
     }
+}
+
+/// The form that has the fewest stray bits. A longer one goes first all the same, since a scaled
+/// multiplication begins with what is also an instruction by itself.
+#[inline]
+fn decode_part(target: &Target, bytes: &[u8], second_of_pair: bool) -> Option<Instruction> {
+    let words = words_of(bytes);
+    let mut best: Option<(u32, Instruction)> = None;
+    for form in Form::with_opcode_in(&words, target.gpu) {
+        let shape = form.shape();
+        if shape.second_of_pair != second_of_pair {
+            continue;
+        }
+        let Some(strays) = stray_bits(form, &words) else {
+            continue;
+        };
+        if best.is_some_and(|(fewest, best)| fewest <= strays || best.shape().dwords > shape.dwords)
+        {
+            continue;
+        }
+        match as_form(form, words, target).filter(|found| found.size() <= bytes.len()) {
+            Some(found) if strays == 0 => return Some(found),
+            Some(found) => best = Some((strays, found)),
+            None => {}
+        }
+    }
+    best.map(|(_, found)| found)
+}
+
+/// How many unused bits differ from those of `form`; `None` if a bit that matters does.
+#[inline]
+fn stray_bits(form: Form, words: &Words) -> Option<u32> {
+    let shape = form.shape();
+    let mut count = 0;
+    for index in 0..usize::from(shape.dwords) {
+        let differing = (words.0[index] ^ shape.initial.0[index]) & shape.fixed.0[index];
+        if differing != 0 {
+            if differing & !form.ignored_bits().0[index] != 0 {
+                return None;
+            }
+            count += differing.count_ones();
+        }
+    }
+    Some(count)
 }
 
 #[inline]
@@ -71,9 +96,7 @@ fn words_of(bytes: &[u8]) -> Words {
 
 fn as_form(form: Form, words: Words, target: &Target) -> Option<Instruction> {
     let shape = form.shape();
-    let differs =
-        |index: usize| (words.0[index] ^ shape.initial.0[index]) & shape.fixed.0[index] != 0;
-    if (0..usize::from(shape.dwords)).any(differs) || (shape.halves && !target.true16) {
+    if shape.halves && !target.true16 {
         return None;
     }
     let mut instruction = Instruction {

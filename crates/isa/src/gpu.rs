@@ -10,6 +10,7 @@ struct GpuRow {
     generation: Generation,
     machine: u8,
     version: [u8; 3],
+    is_retired: bool,
 }
 
 /// A processor, such as gfx942.
@@ -17,22 +18,31 @@ struct GpuRow {
 pub struct Gpu(u8);
 
 impl Gpu {
-    /// Every GPU, oldest first and the generic ones last.
+    /// Every GPU that is not [retired](Gpu::is_retired), oldest first and the generic ones last.
     pub fn all() -> impl Iterator<Item = Gpu> + Clone {
+        Gpu::known().filter(|gpu| !gpu.is_retired())
+    }
+
+    fn known() -> impl Iterator<Item = Gpu> + Clone {
         (0..GPUS.len() as u8).map(Gpu)
     }
 
     /// The GPU with this name, or with this older name (`fiji`).
     pub fn from_name(name: &str) -> Option<Gpu> {
         let by_other_name = || Gpu::all().find(|gpu| gpu.other_names().any(|other| other == name));
-        Gpu::all()
+        Gpu::known()
             .find(|gpu| gpu.name() == name)
             .or_else(by_other_name)
     }
 
     /// The GPU with this `EF_AMDGPU_MACH` number.
     pub fn from_elf_machine(machine: u8) -> Option<Gpu> {
-        Gpu::all().find(|gpu| gpu.elf_machine() == machine)
+        Gpu::known().find(|gpu| gpu.elf_machine() == machine)
+    }
+
+    /// Whether LLVM 22 no longer knows it, though code for it is still shipped, as for gfx940.
+    pub fn is_retired(self) -> bool {
+        self.row().is_retired
     }
 
     #[inline]

@@ -173,7 +173,7 @@ impl Instruction {
         let literal = || self.literal().map_or(0, |(_, value)| value);
         let value = match slot.syntax {
             Syntax::Off => return Ok(None),
-            Syntax::Source if self.dwords_in(slot) == 0 && bits == 0 => return Ok(None),
+            Syntax::Source if self.dwords_in(slot) == 0 => return Ok(None),
             Syntax::ExportSource if self.words.get(&slot.size_field) == 0 => return Ok(None),
             Syntax::ExportSource => self.source(slot, self.exported_register(slot))?,
             Syntax::Source => self.source(slot, bits)?,

@@ -83,6 +83,12 @@ impl Form {
         &SHAPES[self.column(1)]
     }
 
+    /// Those of its shape's fixed bits that the hardware does not look at.
+    #[inline]
+    pub fn ignored_bits(self) -> &'static Words {
+        &IGNORED_BITS[self.column(1)]
+    }
+
     #[inline]
     pub fn opcode(self) -> u32 {
         self.column(2) as u32
@@ -106,16 +112,28 @@ impl Form {
     /// The forms of `gpu` whose opcode stands in `words`, in the order in which they are tried.
     #[inline]
     pub fn with_opcode_in(words: &Words, gpu: Gpu) -> impl Iterator<Item = Form> {
-        let generation = gpu.generation() as usize;
-        let families = &FAMILIES[FAMILY_STARTS[generation]..FAMILY_STARTS[generation + 1]];
-        (families.iter())
-            .filter(|((mask, prefix), _, _)| words.0[0] & mask == *prefix)
-            .flat_map(|(_, opcode, first)| {
+        families_of(words, gpu)
+            .flat_map(|(_, opcode, first, _)| {
                 BY_BITS.within(BY_BITS_STARTS.range((first + words.get(opcode)) as usize))
             })
             .map(Form)
             .filter(move |form| form.is_on(gpu))
     }
+}
+
+/// Top bits (mask and value), where the opcode lies, the list of opcode 0, and the least size.
+type Family = ((u32, u32), Field, u32, u8);
+
+#[inline]
+fn families_of(words: &Words, gpu: Gpu) -> impl Iterator<Item = &'static Family> {
+    let generation = gpu.generation() as usize;
+    let families = &FAMILIES[FAMILY_STARTS[generation]..FAMILY_STARTS[generation + 1]];
+    (families.iter()).filter(|((mask, prefix), ..)| words.0[0] & mask == *prefix)
+}
+
+/// The size of the shortest instruction with the top bits of `words`, if there is any.
+pub(crate) fn least_dwords(words: &Words, gpu: Gpu) -> Option<u8> {
+    families_of(words, gpu).map(|&(.., dwords)| dwords).min()
 }
 
 /// A mnemonic without an encoding suffix.

@@ -14,6 +14,7 @@
 mod error;
 mod features;
 mod id;
+pub mod triple;
 
 pub use error::TargetError;
 

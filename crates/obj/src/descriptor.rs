@@ -25,7 +25,7 @@ mod registers;
 use wavesmith_isa::{Capability, Gpu, WaveSize};
 
 pub use builder::{DescriptorBuilder, DescriptorError};
-pub use fields::Field;
+pub use fields::{Field, prefetch_size};
 pub use find::{FileKernel, kernels};
 pub use launch::{InitialSgprs, SgprContent};
 pub use occupancy::{Limit, Occupancy, Usage};

@@ -15,6 +15,7 @@ mod symbol;
 mod symbol_table;
 mod write;
 
+pub use header::flags_for;
 pub use model::{Group, Object, Section};
 pub use note::Note;
 pub(crate) use read::RelocationTable;

@@ -102,8 +102,7 @@ fn plan<'a>(
         dynamic = DynamicTables::new(&program, scan::scan(&program, report));
     }
     let symtab = Symtab::new(&program, &outputs);
-    let build_id = options
-        .build_id
+    let build_id = BuildId::of(&program)
         .initial_bytes()
         .map_err(|error| report.fatal(error))?;
     report.stop_on_errors()?;

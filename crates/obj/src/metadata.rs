@@ -23,6 +23,7 @@ mod view;
 
 use std::fmt;
 
+use value::Value;
 pub use view::{Argument, Kernel, Metadata};
 
 /// How deeply lists and maps may be nested.
@@ -82,4 +83,21 @@ pub fn yaml_to_note(yaml: &[u8]) -> Result<Vec<u8>> {
 /// order keys or size numbers in ways that YAML cannot express.
 pub fn note_to_yaml(note: &[u8]) -> Result<String> {
     Ok(printer::print(&messagepack::read(note)?))
+}
+
+/// The contents of a note with each kernel's `.name` and `.symbol` put through `rename`.
+pub fn rename_kernels(note: &[u8], rename: impl Fn(&[u8]) -> Vec<u8>) -> Result<Vec<u8>> {
+    let mut root = messagepack::read(note)?;
+    if let Some(Value::List(kernels)) = root.get_mut("amdhsa.kernels") {
+        for kernel in kernels {
+            for key in [".name", ".symbol"] {
+                if let Some(Value::String(name)) = kernel.get_mut(key) {
+                    *name = rename(name).into();
+                }
+            }
+        }
+    }
+    let mut renamed = Vec::with_capacity(note.len());
+    messagepack::write(&root, &mut renamed);
+    Ok(renamed)
 }

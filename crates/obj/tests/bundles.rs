@@ -68,12 +68,19 @@ fn what_is_written_has_llvms_bytes_and_header() {
     options.alignment = 1;
     assert_eq!(bundle::write(&entries, &options).unwrap(), PLAIN);
 
-    options.compression = Some(Compression::default());
-    let compressed = bundle::write(&entries, &options).unwrap();
-    assert_eq!(compressed[..8], VERSION_3[..8]);
-    assert_eq!(compressed[PLAIN_SIZE], VERSION_3[PLAIN_SIZE]);
-    assert_eq!(compressed[HASH], VERSION_3[HASH]);
-    assert_holds_the_object(&compressed, 1);
+    let mut compression = Compression::default();
+    // Each header has the total size, which depends on zstd's version, after its first 8 bytes.
+    for (llvms, after_total_size) in [(VERSION_2, 12..24), (VERSION_3, 16..32)] {
+        options.compression = Some(compression);
+        let compressed = bundle::write(&entries, &options).unwrap();
+        assert_eq!(compressed[..8], llvms[..8]);
+        assert_eq!(
+            compressed[after_total_size.clone()],
+            llvms[after_total_size]
+        );
+        assert_holds_the_object(&compressed, 1);
+        compression.version = 3;
+    }
 }
 
 #[test]

@@ -25,10 +25,12 @@ pub struct BuildOptions {
 impl BuildOptions {
     /// The defaults for `target`.
     pub fn new(target: Target) -> BuildOptions {
+        let mut linker = link::Options::default();
+        linker.renew_build_id = true;
         BuildOptions {
             name: "<source>".to_owned(),
             assembler: asm::Options::new(target),
-            linker: link::Options::default(),
+            linker,
         }
     }
 }

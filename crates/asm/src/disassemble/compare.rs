@@ -7,6 +7,7 @@ use std::fmt;
 
 use wavesmith_obj::elf::{File, FileKind, ReadError};
 
+use super::company::Apart;
 use super::listing::{Listing, Outline};
 use super::names::LABEL_PREFIX;
 use super::program::Program;
@@ -75,9 +76,11 @@ impl<'a> Comparable<'a> {
     /// # Errors
     /// If the file is damaged or its GPU is unknown.
     pub fn new(file: &'a File<'a>) -> Result<Self, ReadError> {
-        let program = Program::read(file, None)?;
+        let alone = Apart::default();
+        let program = Program::read(file, None, &alone)?;
         let mut listing = Listing::new(&program, false);
         listing.outline = Some(Outline::default());
+        listing.print_target();
         listing.print_program();
         let (text, outline) = (listing.text, listing.outline.unwrap_or_default());
         Ok(Comparable {

@@ -19,6 +19,8 @@ impl Listing<'_, '_> {
             return self.print_bytes(section.data, 0);
         }
         for note in notes {
+            let renamed = self.with_new_names(note);
+            let note = &renamed.as_deref().map_or(*note, Note::metadata);
             let yaml = metadata::note_to_yaml(note.data)
                 .ok()
                 .filter(|_| note.is_metadata());
@@ -42,6 +44,15 @@ impl Listing<'_, '_> {
         }
     }
 
+    /// The contents of a metadata note, if kernels may have to be called otherwise in it.
+    fn with_new_names(&self, note: &Note<'_>) -> Option<Vec<u8>> {
+        let apart = self.program.apart;
+        let rename = |name: &[u8]| apart.name(name).to_vec();
+        let renamed = (note.is_metadata() && apart.renames_any())
+            .then(|| metadata::rename_kernels(note.data, rename));
+        renamed?.ok()
+    }
+
     pub(super) fn print_provenance(&mut self) {
         let file = self.program.file;
         let producers = file
@@ -53,9 +64,11 @@ impl Listing<'_, '_> {
             }
         }
         // Without the note, a linker would put the code at another distance from the descriptors.
-        if let Some(section) = file.section_named(BUILD_ID_SECTION) {
+        if let Some(section) = file.section_named(BUILD_ID_SECTION)
+            && self.program.apart.first_section == 0
+        {
             self.blank_line();
-            self.comment("The build id is the original's: remove this section after an edit.");
+            self.comment("`wavesmith build` puts a new build id in the place of this one.");
             self.enter_section(section);
             self.print_bytes(section.data, 0);
         }

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
-use wavesmith_isa::{Instruction, Target, WaveSize};
+use wavesmith_isa::{Capability, Instruction, Target, WaveSize};
 use wavesmith_obj::descriptor::{self, Field, FileKernel};
 use wavesmith_obj::elf::{
     Binding, File, FileKind, FileSection, Note, ReadError, SectionFlags, SectionId, Symbol,
     SymbolKind,
 };
 
+use super::company::Apart;
 use super::recent::Decoder;
 use super::references::Reference;
 use super::{code, names, sections};
@@ -66,6 +67,7 @@ impl Part<'_> {
 
 pub(super) struct Program<'a> {
     pub file: &'a File<'a>,
+    pub apart: &'a Apart,
     pub target: Target,
     pub kernels: Vec<FileKernel<'a>>,
     pub notes: Vec<Note<'a>>,
@@ -80,15 +82,22 @@ pub(super) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn read(file: &'a File<'a>, wave_size: Option<WaveSize>) -> Result<Self, ReadError> {
-        let kernels = descriptor::kernels(file)?;
-        let table = match file.symbols()? {
-            stripped if stripped.is_empty() => file.dynamic_symbols()?,
-            table => table,
-        };
-        let symbols: Vec<Symbol<'a>> = table.iter().collect();
+    pub fn read(
+        file: &'a File<'a>,
+        wave_size: Option<WaveSize>,
+        apart: &'a Apart,
+    ) -> Result<Self, ReadError> {
+        let (mut kernels, mut symbols) = (descriptor::kernels(file)?, symbols_of(file)?);
+        for kernel in &mut kernels {
+            kernel.name = apart.name(kernel.name);
+            kernel.symbol.name = apart.name(kernel.symbol.name);
+        }
+        for symbol in &mut symbols {
+            symbol.name = apart.name(symbol.name);
+        }
         let mut program = Program {
             file,
+            apart,
             target: choose_target(file.target()?, &kernels, wave_size),
             kernels,
             notes: file.notes()?,
@@ -151,7 +160,14 @@ impl<'a> Program<'a> {
 
     pub fn label(&mut self, spot: Spot) -> String {
         self.mark(spot, Mark::Label);
-        label_name(spot)
+        self.label_name(spot)
+    }
+
+    pub fn label_name(&self, spot: Spot) -> String {
+        match self.apart.first_section + spot.part {
+            0 => format!("{}{:x}", names::LABEL_PREFIX, spot.offset),
+            section => format!("{}{section}_{:x}", names::LABEL_PREFIX, spot.offset),
+        }
     }
 
     pub fn mark(&mut self, spot: Spot, mark: Mark) {
@@ -214,7 +230,11 @@ impl<'a> Program<'a> {
                     let decoded = decoder.decode(&bytes[offset..stop]);
                     part.instructions
                         .extend(decoded.map(|found| (offset as u64, found)));
-                    offset += decoded.map_or(4, |found| found.size());
+                    offset += match decoded {
+                        Some(found) => found.size(),
+                        None => Instruction::size_of_unknown(&self.target, &bytes[offset..stop])
+                            .min((stop - offset).next_multiple_of(4)),
+                    };
                 }
                 if let Mark::Symbol(index) = mark
                     && self.symbols[index].kind == SymbolKind::OBJECT
@@ -264,15 +284,27 @@ impl<'a> Program<'a> {
     }
 }
 
-pub(super) fn label_name(spot: Spot) -> String {
-    match spot.part {
-        0 => format!("{}{:x}", names::LABEL_PREFIX, spot.offset),
-        part => format!("{}{part}_{:x}", names::LABEL_PREFIX, spot.offset),
-    }
+/// All symbols, or of a stripped file those for the loader.
+pub(super) fn symbols_of<'a>(file: &File<'a>) -> Result<Vec<Symbol<'a>>, ReadError> {
+    let table = match file.symbols()? {
+        stripped if stripped.is_empty() => file.dynamic_symbols()?,
+        table => table,
+    };
+    Ok(table.iter().collect())
 }
 
+/// The target that the source is for, which `-mcpu` must be able to name.
+///
 /// One source has one wave size. Code for wave64 can be spelt as for wave32, but not the reverse.
-fn choose_target(target: Target, kernels: &[FileKernel<'_>], asked: Option<WaveSize>) -> Target {
+pub(super) fn choose_target(
+    stated: Target,
+    kernels: &[FileKernel<'_>],
+    asked: Option<WaveSize>,
+) -> Target {
+    let id = Target::from_isa_name(&stated.to_string()).ok();
+    let id = id.filter(|_| !stated.gpu.has(Capability::FixedTargetId));
+    let mut target = id.unwrap_or(Target::new(stated.gpu));
+    target.code_object_version = stated.code_object_version;
     let is_wave64 = |kernel: &FileKernel<'_>| kernel.target.wave_size == WaveSize::Wave64;
     let all_wave64 = !kernels.is_empty() && kernels.iter().all(is_wave64);
     let wave_size = asked.or(all_wave64.then_some(WaveSize::Wave64));

@@ -1,6 +1,6 @@
 //! What was lately worked out for an instruction's words. Most words in a kernel come again.
 
-use wavesmith_isa::{Instruction, Target};
+use wavesmith_isa::{Capability, Instruction, Target};
 
 /// A table in which each new entry replaces whichever had its slot.
 pub(super) struct Recent<T> {
@@ -74,7 +74,12 @@ impl Decoder {
                 return Some(known);
             }
         }
-        let instruction = Instruction::decode(&self.target, bytes)?;
+        let instruction = Instruction::decode(&self.target, bytes).or_else(|| {
+            // Later compilers name halves of registers on GPUs where LLVM 22 needs a flag for it.
+            let mut with_halves = self.target;
+            with_halves.true16 = self.target.gpu.has(Capability::True16);
+            Instruction::decode(&with_halves, bytes)
+        })?;
         self.recent.insert(instruction.words(), instruction);
         Some(instruction)
     }

@@ -272,7 +272,10 @@ impl Program<'_> {
 
     fn dynamic_name(&self, relocation: &Relocation) -> Option<String> {
         let symbol = self.file.dynamic_symbols().ok()?.get(relocation.symbol?)?;
-        Some(code::as_operand(&names::spell(symbol.name), &self.target))
+        Some(code::as_operand(
+            &names::spell(self.apart.name(symbol.name)),
+            &self.target,
+        ))
     }
 
     fn add_dynamic_relocation(&mut self, relocation: &Relocation) {

@@ -7,7 +7,7 @@ use wavesmith_obj::elf::{FileSection, SectionFlags, SectionId, SectionKind};
 
 use super::listing::Listing;
 use super::names;
-use super::program::{Mark, Part, Program, Spot, label_name};
+use super::program::{Mark, Part, Program, Spot};
 
 const KINDS: &[(SectionKind, &str)] = &[
     (SectionKind::PROGBITS, "progbits"),
@@ -145,7 +145,7 @@ impl Listing<'_, '_> {
                 }
                 Mark::Symbol(symbol) => self.print_symbol(symbol, offset),
                 Mark::Label => {
-                    let label = label_name(Spot {
+                    let label = self.program.label_name(Spot {
                         part: part.index,
                         offset,
                     });

@@ -5,6 +5,7 @@ use std::ops::Range;
 use wavesmith_base::{Cursor, Diagnostic};
 
 use super::frames::{Encoding, Frame, PROGRAM_COUNTER, STACK_UNIT};
+use super::spills::Spill;
 use crate::assembler::Assembler;
 use crate::emit::append_leb128;
 use crate::lexer;
@@ -53,6 +54,7 @@ pub(crate) enum Rule {
     ValueOffset,
     Restore,
     Escape,
+    Spill(Spill),
 }
 
 /// The rules that are an opcode and its operands, just as they are given.
@@ -108,6 +110,7 @@ impl Cfi {
             b"val_offset" => Cfi::Rule(Rule::ValueOffset),
             b"restore" => Cfi::Rule(Rule::Restore),
             b"escape" => Cfi::Rule(Rule::Escape),
+            name if let Some(spill) = Spill::find(name) => Cfi::Rule(Rule::Spill(spill)),
             name => {
                 let row = PLAIN_RULES.iter().position(|row| row.0.as_bytes() == name);
                 Cfi::Rule(Rule::Plain(row? as u8))
@@ -117,7 +120,7 @@ impl Cfi {
 }
 
 /// An opcode and operands that have no sign.
-fn encoded(opcode: u8, operands: &[i64]) -> Vec<u8> {
+pub(super) fn encoded(opcode: u8, operands: &[i64]) -> Vec<u8> {
     let mut bytes = vec![opcode];
     for &operand in operands {
         append_leb128(&mut bytes, operand, false, 0);
@@ -266,6 +269,7 @@ impl Assembler<'_> {
                 register @ ..SHORT_REGISTERS => vec![RESTORE | register as u8],
                 register => encoded(RESTORE_EXTENDED, &[register]),
             },
+            Rule::Spill(spill) => self.spill_rule(spill, cursor)?,
             Rule::Escape => {
                 let mut bytes = vec![self.absolute(cursor)? as u8];
                 while cursor.eat(b',') {
@@ -301,7 +305,7 @@ impl Assembler<'_> {
     }
 
     /// Reads a register's name or its DWARF number.
-    fn frame_register(&mut self, cursor: &mut Cursor<'_>) -> Outcome<i64> {
+    pub(super) fn frame_register(&mut self, cursor: &mut Cursor<'_>) -> Outcome<i64> {
         if cursor.peek().is_ascii_digit() {
             return Ok((self.absolute(cursor)? as u32).into());
         }

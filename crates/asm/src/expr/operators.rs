@@ -4,6 +4,8 @@ use wavesmith_isa::{Capability, Gpu};
 use wavesmith_obj::descriptor;
 use wavesmith_obj::elf::RelocationKind;
 
+use super::occupancy;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Unary {
     Plus,
@@ -122,33 +124,38 @@ impl Binary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Function {
     Max,
+    Min,
     Or,
     AlignTo,
     ExtraSgprs,
     TotalVgprs,
     Occupancy,
+    PrefetchSize,
 }
 
 impl Function {
     pub fn find(name: &[u8]) -> Option<Function> {
         Some(match name {
             b"max" => Function::Max,
+            b"min" => Function::Min,
             b"or" => Function::Or,
             b"alignto" => Function::AlignTo,
             b"extrasgprs" => Function::ExtraSgprs,
             b"totalnumvgprs" => Function::TotalVgprs,
             b"occupancy" => Function::Occupancy,
+            b"instprefsize" => Function::PrefetchSize,
             _ => return None,
         })
     }
 
-    /// `None` if it takes any number but none.
-    pub fn argument_count(self) -> Option<u32> {
+    /// How many arguments it can have. `None` if that is any number but none.
+    pub fn argument_counts(self) -> Option<&'static [u32]> {
         match self {
-            Function::Max | Function::Or => None,
-            Function::AlignTo | Function::TotalVgprs => Some(2),
-            Function::ExtraSgprs => Some(3),
-            Function::Occupancy => Some(7),
+            Function::Max | Function::Min | Function::Or => None,
+            Function::PrefetchSize => Some(&[1]),
+            Function::AlignTo | Function::TotalVgprs => Some(&[2]),
+            Function::ExtraSgprs => Some(&[3]),
+            Function::Occupancy => Some(&[7, 9]),
         }
     }
 
@@ -156,6 +163,7 @@ impl Function {
         let align = |value: i64, to: i64| (value as u64).checked_next_multiple_of(to as u64);
         match (self, arguments) {
             (Function::Max, _) => arguments.iter().copied().max(),
+            (Function::Min, _) => arguments.iter().copied().min(),
             (Function::Or, _) => arguments.iter().copied().reduce(|all, one| all | one),
             (Function::AlignTo, &[value, to]) => Some(align(value, to)? as i64),
             (Function::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
@@ -167,40 +175,13 @@ impl Function {
                     false => (agprs as u64).max(vgprs as u64) as i64,
                 })
             }
-            (Function::Occupancy, _) => occupancy(arguments.try_into().ok()?),
+            (Function::Occupancy, _) => occupancy::of(arguments),
+            (Function::PrefetchSize, &[bytes]) => {
+                Some(descriptor::prefetch_size(gpu, bytes as u64).into())
+            }
             _ => None,
         }
     }
-}
-
-/// The function's arguments describe the GPU, whatever the target is.
-fn occupancy(arguments: [i64; 7]) -> Option<i64> {
-    /// LLVM's numbers for gfx8 and gfx10.
-    const GENERATIONS: [u32; 2] = [7, 9];
-    let [
-        most_waves,
-        granule,
-        total_vgprs,
-        generation,
-        initial,
-        sgprs,
-        vgprs,
-    ] = arguments.map(|argument| argument as u32);
-    let by_sgprs = |steps: &[u32]| 10 - steps.iter().filter(|&&step| sgprs > step).count() as u32;
-    let sgpr_bound = match generation {
-        _ if sgprs == 0 => initial,
-        _ if generation >= GENERATIONS[1] => most_waves,
-        _ if generation >= GENERATIONS[0] => by_sgprs(&[80, 88, 100]),
-        _ => by_sgprs(&[48, 56, 64, 72, 80]),
-    };
-    let vgpr_bound = match vgprs {
-        0 => initial,
-        _ if vgprs < granule => most_waves,
-        _ => (total_vgprs / vgprs.checked_next_multiple_of(granule)?)
-            .max(1)
-            .min(most_waves),
-    };
-    Some(initial.min(sgpr_bound).min(vgpr_bound).into())
 }
 
 /// What follows `@` after a symbol, as an index into [`SPECIFIERS`].

@@ -345,7 +345,11 @@ impl Assembler<'_> {
                 return Err(lexer::expected(cursor, "a comma or `)`"));
             }
         }
-        if let Some(wanted) = function.argument_count().filter(|&wanted| wanted != count) {
+        if let Some(wanted) = function
+            .argument_counts()
+            .filter(|wanted| !wanted.contains(&count))
+        {
+            let wanted = Vec::from_iter(wanted.iter().map(u32::to_string)).join(" or ");
             let text = quoted(&cursor.text()[name.clone()]);
             let message = format!("{text} takes {wanted} arguments, not {count}");
             return Err(Mistake::new(name, "syntax", message));

@@ -68,6 +68,8 @@ struct Piece {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Insert {
     Nothing,
+    /// With `.altmacro`, the `&` after `\name` is dropped even if the name is no parameter's.
+    AllButAmpersand,
     Argument(usize),
     /// `\@`
     AllCalls,
@@ -131,7 +133,7 @@ impl<'a> Assembler<'a> {
         for piece in pieces {
             append(text, &and_after[piece.text.start..], piece.text.len());
             let count = match piece.then {
-                Insert::Nothing => continue,
+                Insert::Nothing | Insert::AllButAmpersand => continue,
                 Insert::Argument(index) => {
                     let (rest, length) = values.arguments.get(values.first_argument + index);
                     append(text, rest, length);
@@ -187,7 +189,12 @@ fn cut(source: &[u8], values: &Values<'_>, names: &Names) -> Vec<Piece> {
         }
         let (length, insert) = placeholder(&source[position..], values, names);
         if let Some(then) = insert {
-            let text = start..position;
+            let kept = if then == Insert::AllButAmpersand {
+                length - 1
+            } else {
+                0
+            };
+            let text = start..position + kept;
             pieces.push(Piece { text, then });
             start = position + length;
         }
@@ -213,11 +220,10 @@ fn placeholder(text: &[u8], values: &Values<'_>, names: &Names) -> (usize, Optio
     let name = name.unwrap_or_default();
     let length = (name_start + name.len()).max(1);
     let is_named = |parameter: &Parameter| names.text(parameter.name) == name;
+    let joins = values.alternate && text.get(length) == Some(&b'&');
     match values.parameters.iter().position(is_named) {
-        Some(index) => {
-            let joins = values.alternate && text.get(length) == Some(&b'&');
-            (length + usize::from(joins), Some(Insert::Argument(index)))
-        }
+        Some(index) => (length + usize::from(joins), Some(Insert::Argument(index))),
+        None if joins && name_start != 0 => (length + 1, Some(Insert::AllButAmpersand)),
         None => (length, None),
     }
 }

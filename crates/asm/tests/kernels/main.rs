@@ -2,6 +2,7 @@
 
 mod descriptors;
 mod disassembly;
+mod later_llvm;
 mod metadata;
 
 use wavesmith_asm::{Options, assemble};

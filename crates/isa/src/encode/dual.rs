@@ -153,7 +153,7 @@ fn name(registers: Registers) -> String {
 }
 
 fn check_registers(x: &Attempt, y: &Attempt, wide: bool) -> Result<()> {
-    let may_share = x.target.gpu.has(Capability::WideDualIssue);
+    let may_share = x.target.gpu.has(Capability::DualSharedSource);
     let both_move = [x, y].iter().all(|part| part.request.arguments.len() == 2);
     let sources_apart = both_move && x.target.gpu.has(Capability::DualMovesApart);
     for role in [Role::Vdst, Role::Src0, Role::Src1, Role::Src2] {

@@ -181,7 +181,12 @@ impl Reader<'_, '_> {
     fn dimension(&mut self) -> Result<u32> {
         let (start, gpu) = (self.cursor, self.target.gpu);
         Names::Dimension
-            .value_of(self.loose_word(names::DIMENSION_PREFIX), gpu)
+            .value_of(
+                &self
+                    .loose_word(names::DIMENSION_PREFIX)
+                    .to_ascii_uppercase(),
+                gpu,
+            )
             .ok_or_else(|| {
                 self.cursor = start;
                 self.expected_one_of(Names::Dimension)

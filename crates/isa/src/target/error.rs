@@ -11,12 +11,16 @@ use crate::Gpu;
 pub enum TargetError {
     /// No GPU has this name.
     UnknownGpu(String),
+    /// LLVM 22 no longer has this GPU.
+    Retired(Gpu),
     /// This part of a target id is not `xnack` or `sramecc` with a sign.
     MalformedSetting(String),
     /// A target id names this setting twice.
     RepeatedSetting(String),
     /// This GPU's target id has no such setting.
     MissingSetting(Gpu, String),
+    /// The triple's architecture is another GPU's.
+    Architecture(String, Gpu),
     /// No feature that wavesmith can switch has this name.
     UnknownFeature(String),
     /// No wave has this many lanes.
@@ -34,6 +38,10 @@ impl fmt::Display for TargetError {
                 Some(gpu) => write!(out, "unknown GPU `{name}`; it is spelt `{gpu}`"),
                 None => write!(out, "unknown GPU `{name}`; `wavesmith targets` lists them"),
             },
+            Self::Retired(gpu) => write!(
+                out,
+                "unknown GPU `{gpu}`: LLVM 22 has dropped it, and only wavesmith's own commands take it"
+            ),
             Self::MalformedSetting(part) => write!(
                 out,
                 "`{part}` is not a target id setting; a target id reads like \
@@ -41,6 +49,7 @@ impl fmt::Display for TargetError {
             ),
             Self::RepeatedSetting(name) => write!(out, "the target id sets `{name}` twice"),
             Self::MissingSetting(gpu, name) => write!(out, "{gpu} has no `{name}` setting"),
+            Self::Architecture(name, gpu) => write!(out, "`{name}` is not {gpu}'s architecture"),
             Self::UnknownFeature(name) => write!(
                 out,
                 "the feature `{name}` is not supported; these are: {}",

@@ -27,7 +27,8 @@ const HASH_SIZE: usize = 8;
 pub struct Compression {
     /// zstd's level. The default is 3.
     pub level: i32,
-    /// The version of the header: 3, or 2 for older HIP runtimes.
+    /// The version of the header, 2 or 3. The default is 2, which ROCm 6.3 reads too, and a
+    /// bundle that is too large for it gets 3.
     pub version: u16,
 }
 
@@ -35,7 +36,7 @@ impl Default for Compression {
     fn default() -> Self {
         Compression {
             level: 3,
-            version: 3,
+            version: 2,
         }
     }
 }
@@ -84,35 +85,32 @@ pub(super) fn read(bytes: &[u8], limits: &Limits) -> Result<(Vec<u8>, usize), Di
 }
 
 pub(super) fn write(plain: &[u8], compression: Compression) -> Result<Vec<u8>, Diagnostic> {
-    let size_width = match compression.version {
-        2 => 4,
-        3 => 8,
-        version => {
-            return Err(unsupported(format!(
-                "compressed bundles are written in version 2 or 3, not {version}"
-            )));
-        }
-    };
+    if !matches!(compression.version, 2 | 3) {
+        return Err(unsupported(format!(
+            "compressed bundles are written in version 2 or 3, not {}",
+            compression.version
+        )));
+    }
     let stream = compress(plain, compression.level)
         .map_err(|error| unsupported(format!("cannot compress the bundle: {error}")))?;
-    let mut bytes = [
-        MAGIC,
-        &compression.version.to_le_bytes(),
-        &ZSTD.to_le_bytes(),
-    ]
-    .concat();
-    let total_size = bytes.len() + 2 * size_width + HASH_SIZE + stream.len();
-    if compression.version == 2 && u32::try_from(total_size.max(plain.len())).is_err() {
-        return Err(unsupported(
-            "a bundle of 4 GiB or more needs version 3 of the compressed format".into(),
-        ));
-    }
-    for size in [total_size, plain.len()] {
-        bytes.extend_from_slice(&(size as u64).to_le_bytes()[..size_width]);
-    }
+    let mut bytes = header(compression.version, stream.len(), plain.len());
     bytes.extend_from_slice(&Md5::digest(plain)[..HASH_SIZE]);
     bytes.extend_from_slice(&stream);
     Ok(bytes)
+}
+
+/// The header up to its hash, in `version` if the sizes fit into that.
+fn header(version: u16, stream_size: usize, plain_size: usize) -> Vec<u8> {
+    let size_width = if version == 2 { 4 } else { 8 };
+    let mut bytes = [MAGIC, &version.to_le_bytes(), &ZSTD.to_le_bytes()].concat();
+    let total_size = bytes.len() + 2 * size_width + HASH_SIZE + stream_size;
+    if version == 2 && u32::try_from(total_size.max(plain_size)).is_err() {
+        return header(3, stream_size, plain_size);
+    }
+    for size in [total_size, plain_size] {
+        bytes.extend_from_slice(&(size as u64).to_le_bytes()[..size_width]);
+    }
+    bytes
 }
 
 fn compress(plain: &[u8], level: i32) -> io::Result<Vec<u8>> {
@@ -120,4 +118,18 @@ fn compress(plain: &[u8], level: i32) -> io::Result<Vec<u8>> {
     // The code objects of a bundle are alike, but lie far apart.
     compressor.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
     compressor.compress(plain)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_bundle_of_4_gib_needs_version_3() {
+        let small = super::header(2, 0x100, 0xffff_ffff);
+        assert_eq!(small, b"CCOB\x02\0\x01\0\x18\x01\0\0\xff\xff\xff\xff");
+        let large = super::header(2, 0x100, 1 << 32);
+        assert_eq!(
+            large,
+            b"CCOB\x03\0\x01\0\x20\x01\0\0\0\0\0\0\0\0\0\0\x01\0\0\0"
+        );
+    }
 }

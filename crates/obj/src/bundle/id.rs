@@ -61,8 +61,7 @@ impl EntryId {
         if KINDS.iter().any(|kind| text.starts_with(kind)) {
             return text.parse();
         }
-        let target = text
-            .parse::<Target>()
+        let target = Target::from_isa_name(text)
             .map_err(|error| Diagnostic::error("bundle-target", error.to_string()))?;
         Ok(EntryId::for_target(&target))
     }

@@ -244,3 +244,14 @@ impl Field {
         self.row().known == Known::Later
     }
 }
+
+/// The value of `.amdhsa_inst_pref_size` that fetches as much as it can of `code_size` bytes.
+pub fn prefetch_size(gpu: Gpu, code_size: u64) -> u32 {
+    let line_size = if gpu.has(Capability::LongCacheLines) {
+        128
+    } else {
+        64
+    };
+    let most = Field::InstPrefSize.max(gpu).unwrap_or_default();
+    code_size.div_ceil(line_size).min(most.into()) as u32
+}

@@ -89,6 +89,10 @@ impl Identity {
         if target.code_object_version >= 4 {
             target.xnack = setting(self.flags, XNACK_SHIFT);
             target.sramecc = setting(self.flags, SRAMECC_SHIFT);
+            // LLVM 23 and later leave out the xnack that a target id cannot choose. It is there.
+            if gpu.has(Capability::FixedTargetId) && target.xnack == Setting::Unsupported {
+                target.xnack = Setting::Any;
+            }
         } else {
             // Older code objects have one bit for each, which cannot say "any".
             let setting =
@@ -104,6 +108,11 @@ impl Identity {
     }
 }
 
+/// The `e_flags` that LLVM 22 writes for `target`.
+pub fn flags_for(target: &Target) -> u32 {
+    Identity::of(target).flags
+}
+
 fn setting(flags: u32, shift: u32) -> Setting {
     SETTINGS[(flags >> shift & 3) as usize]
 }
@@ -111,7 +120,10 @@ fn setting(flags: u32, shift: u32) -> Setting {
 impl fmt::Display for Identity {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.target() {
-            Some(target) => write!(out, "{target}")?,
+            Some(target) if self.code_object_version() < 4 || flags_for(&target) == self.flags => {
+                write!(out, "{target}")?;
+            }
+            Some(target) => write!(out, "{target} with the ELF flags {:#x}", self.flags)?,
             None => write!(out, "the ELF flags {:#x}", self.flags)?,
         }
         write!(out, " (code object version {})", self.code_object_version())

@@ -15,6 +15,8 @@ use super::{Relocation, SectionFlags, SectionId, SectionKind, Symbol, SymbolId};
 pub struct Object<'a> {
     /// What the code is for.
     pub target: Target,
+    /// The header's flags, which start as those of `target`.
+    pub flags: u32,
     /// Code, data and notes.
     pub sections: Vec<Section<'a>>,
     /// Symbols, with no null symbol at the start.
@@ -66,6 +68,7 @@ impl<'a> Object<'a> {
     pub fn new(target: Target) -> Self {
         Object {
             target,
+            flags: super::flags_for(&target),
             sections: Vec::new(),
             symbols: Vec::new(),
             address_significant: None,

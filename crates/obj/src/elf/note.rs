@@ -58,7 +58,7 @@ impl<'a> Note<'a> {
     }
 
     /// The first record of `bytes` and the bytes after it, or `None` if it is cut short.
-    pub(super) fn split_first(bytes: &'a [u8], alignment: usize) -> Option<(Self, &'a [u8])> {
+    pub(crate) fn split_first(bytes: &'a [u8], alignment: usize) -> Option<(Self, &'a [u8])> {
         let (words, _) = bytes.get(..HEADER_SIZE)?.as_chunks();
         let [owner_size, data_size, kind] = [0, 1, 2].map(|word| u32::from_le_bytes(words[word]));
         let owner = bytes[HEADER_SIZE..].get(..owner_size as usize)?;

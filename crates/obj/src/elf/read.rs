@@ -1,6 +1,7 @@
 //! Reads objects and code objects in place. Every range is checked before it is used.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use object::LittleEndian as LE;
 use object::elf;
@@ -49,6 +50,9 @@ pub struct File<'a> {
     bytes: &'a [u8],
     header: &'a elf::FileHeader64<LE>,
     sections: Vec<FileSection<'a>>,
+    /// Whether `.symtab` and `.dynsym` are sound. Finding out means reading every symbol.
+    symbols_checked: OnceLock<Result<()>>,
+    dynamic_symbols_checked: OnceLock<Result<()>>,
 }
 
 /// A section of a [`File`].
@@ -129,6 +133,8 @@ impl<'a> File<'a> {
             bytes,
             header,
             sections: read_sections(bytes, header)?,
+            symbols_checked: OnceLock::new(),
+            dynamic_symbols_checked: OnceLock::new(),
         })
     }
 
@@ -146,6 +152,11 @@ impl<'a> File<'a> {
             abi_version: self.header.e_ident.abi_version,
             flags: self.header.e_flags.get(LE),
         }
+    }
+
+    /// The header's `e_flags`.
+    pub fn flags(&self) -> u32 {
+        self.identity().flags
     }
 
     /// The GPU, its `xnack` and `sramecc` settings and the code object version. The header does not
@@ -200,7 +211,7 @@ impl<'a> File<'a> {
     /// # Errors
     /// If the table is damaged.
     pub fn symbols(&self) -> Result<SymbolTable<'a>> {
-        self.symbol_table(SectionKind::SYMTAB)
+        self.symbol_table(SectionKind::SYMTAB, &self.symbols_checked)
     }
 
     /// `.dynsym`: what a code object exports and imports. It is empty for an object.
@@ -208,10 +219,14 @@ impl<'a> File<'a> {
     /// # Errors
     /// If the table is damaged.
     pub fn dynamic_symbols(&self) -> Result<SymbolTable<'a>> {
-        self.symbol_table(SectionKind::DYNSYM)
+        self.symbol_table(SectionKind::DYNSYM, &self.dynamic_symbols_checked)
     }
 
-    fn symbol_table(&self, kind: SectionKind) -> Result<SymbolTable<'a>> {
+    fn symbol_table(
+        &self,
+        kind: SectionKind,
+        checked: &OnceLock<Result<()>>,
+    ) -> Result<SymbolTable<'a>> {
         let Some(table) = self.sections_of_kind(kind).next() else {
             return Ok(SymbolTable::default());
         };
@@ -222,7 +237,9 @@ impl<'a> File<'a> {
         let large_indexes = self
             .sections_of_kind(SectionKind::SYMTAB_SHNDX)
             .find(|section| section.link == table.id.0);
-        SymbolTable::new(table, names.data, large_indexes, self.sections.len())
+        let symbols = SymbolTable::unchecked(table, names.data, large_indexes)?;
+        let checked = checked.get_or_init(|| symbols.check(table, self.sections.len()));
+        checked.clone().map(|()| symbols)
     }
 
     /// The relocations that apply to a section of an object. They refer to [`File::symbols`].

@@ -19,11 +19,11 @@ pub struct SymbolTable<'a> {
 }
 
 impl<'a> SymbolTable<'a> {
-    pub(super) fn new(
+    /// It must pass [`SymbolTable::check`] before it is read.
+    pub(super) fn unchecked(
         section: &FileSection<'a>,
         names: &'a [u8],
         large_indexes: Option<&FileSection<'a>>,
-        section_count: usize,
     ) -> Result<Self, ReadError> {
         if names.last() != Some(&0) {
             return Err(section.error("its string table does not end with a zero"));
@@ -32,17 +32,24 @@ impl<'a> SymbolTable<'a> {
             .map(FileSection::records)
             .transpose()?
             .unwrap_or_default();
-        let table = SymbolTable {
+        Ok(SymbolTable {
             records: section.records()?,
             names,
             large_indexes,
-        };
-        for (index, record) in table.records.iter().enumerate() {
-            let problem = if record.st_name.get(LE) as usize >= names.len() {
+        })
+    }
+
+    pub(super) fn check(
+        &self,
+        section: &FileSection<'a>,
+        section_count: usize,
+    ) -> Result<(), ReadError> {
+        for (index, record) in self.records.iter().enumerate() {
+            let problem = if record.st_name.get(LE) as usize >= self.names.len() {
                 "a name outside the string table"
             } else if binding(record).is_none() {
                 "an unknown binding"
-            } else if matches!(table.place(index), Place::Section(id) if id.index() >= section_count)
+            } else if matches!(self.place(index), Place::Section(id) if id.index() >= section_count)
             {
                 "a section that does not exist"
             } else {
@@ -50,7 +57,7 @@ impl<'a> SymbolTable<'a> {
             };
             return Err(section.error(format_args!("symbol {index} has {problem}")));
         }
-        Ok(table)
+        Ok(())
     }
 
     /// How many symbols there are, counting the null symbol at the start.

@@ -56,7 +56,10 @@ pub(super) fn write(object: &Object) -> Vec<u8> {
     file.write_relocations(&relocations, &symbols);
     file.write_address_significance(object, &symbols);
     file.write_section(STRTAB_INDEX, |out| out.extend_from_slice(&strings));
-    file.finish(Identity::of(&object.target))
+    file.finish(Identity {
+        flags: object.flags,
+        ..Identity::of(&object.target)
+    })
 }
 
 /// Each section's relocations, with local symbols replaced by their sections where that is safe.

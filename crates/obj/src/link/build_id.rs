@@ -7,6 +7,11 @@ use std::{fmt, mem};
 use wavesmith_base::Diagnostic;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::program::Program;
+use crate::elf::Note;
+
+pub(super) const SECTION: &str = ".note.gnu.build-id";
+
 /// The kinds of `--build-id`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -77,6 +82,22 @@ fn parse_hex(digits: &str) -> Option<Vec<u8>> {
 }
 
 impl BuildId {
+    /// The kind that the output gets. One that replaces another is as long, so that nothing moves.
+    pub(super) fn of(program: &Program<'_>) -> BuildId {
+        let options = program.options;
+        let old = program
+            .old_build_id
+            .and_then(|note| Note::split_first(note, 4));
+        match old {
+            Some((old, _)) if options.renew_build_id && options.build_id == BuildId::None => {
+                let mut kinds = [BuildId::Fast, BuildId::Md5].into_iter();
+                let as_long = kinds.find(|kind| kind.hash_size() == Some(old.data.len()));
+                as_long.unwrap_or(BuildId::Sha1)
+            }
+            _ => options.build_id.clone(),
+        }
+    }
+
     fn hash_size(&self) -> Option<usize> {
         match self {
             BuildId::Fast => Some(8),

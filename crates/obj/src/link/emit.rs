@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use object::elf;
 
+use super::BuildId;
 use super::Linked;
 use super::frames::CIE_POINTER_OFFSET;
 use super::hash_tables::write_sysv;
@@ -102,7 +103,7 @@ impl<'a> Linked<'a> {
 
     /// A hash of the output stands near its start, so the output is made once more to compute it.
     fn final_build_id(&self) -> io::Result<Vec<u8>> {
-        let Some(mut hasher) = self.program.options.build_id.hasher() else {
+        let Some(mut hasher) = BuildId::of(&self.program).hasher() else {
             return Ok(self.build_id.clone());
         };
         self.stream(&self.build_id, &mut hasher)?;

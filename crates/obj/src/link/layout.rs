@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use super::build_id;
 use super::dynamic::{DYNAMIC_ENTRY_SIZE, GOT_SLOT_SIZE};
 use super::emit::frame_index_size;
 use super::hash_tables::sysv_word_count;
@@ -61,11 +62,11 @@ impl Linked<'_> {
 
     fn add_tables(&mut self) {
         let options = self.program.options;
-        if options.build_id != BuildId::None {
+        if BuildId::of(&self.program) != BuildId::None {
             let size = build_id_note(&self.build_id).len() as u64;
             self.add_table(
                 Table::BuildId,
-                ".note.gnu.build-id",
+                build_id::SECTION,
                 sized(Kind::NOTE, Flags::ALLOC, 4, size),
             );
         }

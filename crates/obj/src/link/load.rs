@@ -29,6 +29,7 @@ pub(super) fn load<'a>(
             objects: Vec::with_capacity(sources.len()),
             sections: Vec::new(),
             globals: Globals::default(),
+            old_build_id: None,
         },
         loaded: vec![false; sources.len()],
         sources,

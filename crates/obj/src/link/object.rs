@@ -8,6 +8,7 @@ use object::elf;
 use object::endian::U32;
 use wavesmith_base::Diagnostic;
 
+use super::build_id;
 use super::program::{InputObject, InputSection, ObjectRef, Program, Role, SectionRef};
 use super::sources::Source;
 use super::{Merging, Options, Strip};
@@ -81,6 +82,9 @@ impl<'a> ObjectReader<'a, '_> {
             .filter(is_dropped_group)
             .map(|group| group.id)
             .collect();
+        if let Some(section) = file.section_named(build_id::SECTION.as_bytes()) {
+            program.old_build_id = Some(section.data);
+        }
         program.objects.push(InputObject {
             name: source.name.clone(),
             identity: file.identity(),
@@ -334,6 +338,8 @@ fn is_linked(section: &FileSection, options: &Options) -> bool {
         | SectionKind::STRTAB => false,
         SectionKind::RELA | SectionKind::GROUP => options.relocatable,
         _ if section.name == b".note.GNU-stack" => false,
+        // An object's build id does not identify what is made of it.
+        _ if section.name == build_id::SECTION.as_bytes() => false,
         _ if section.flags.contains(SectionFlags::EXCLUDE) => options.relocatable,
         _ => {
             options.stripping() == Strip::Nothing || !is_debug_section(section.name, section.flags)

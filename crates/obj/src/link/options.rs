@@ -52,6 +52,8 @@ pub struct Options {
     pub frame_index: bool,
     /// The kind of build id (`--build-id`).
     pub build_id: BuildId,
+    /// With no `build_id`, still make one if an object has one, as the output of `dis` may.
+    pub renew_build_id: bool,
     /// Which symbol hash tables to write (`--hash-style`).
     pub hash_style: HashStyle,
     /// What to do with mergeable sections (`-O`).
@@ -84,6 +86,7 @@ impl Default for Options {
             relro: true,
             frame_index: false,
             build_id: BuildId::None,
+            renew_build_id: false,
             hash_style: HashStyle::Both,
             merging: Merging::Equal,
             strip: Strip::Nothing,

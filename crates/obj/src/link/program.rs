@@ -37,6 +37,8 @@ pub(super) struct Program<'a> {
     pub objects: Vec<InputObject<'a>>,
     pub sections: Vec<InputSection<'a>>,
     pub globals: Globals<'a>,
+    /// The note with a build id that an object brought along.
+    pub old_build_id: Option<&'a [u8]>,
 }
 
 pub(super) struct InputObject<'a> {

@@ -94,4 +94,13 @@ impl<'a> Node<'a> {
         let is_wanted = |entry: &&Entry<'_>| entry.key.as_bytes() == Some(key.as_bytes());
         entries.iter().find(is_wanted).map(|entry| &entry.value)
     }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value<'a>> {
+        let Value::Map(entries) = &mut self.value else {
+            return None;
+        };
+        let is_wanted = |entry: &&mut Entry<'_>| entry.key.as_bytes() == Some(key.as_bytes());
+        let entry = entries.iter_mut().find(is_wanted)?;
+        Some(&mut entry.value.value)
+    }
 }

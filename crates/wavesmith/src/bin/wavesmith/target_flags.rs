@@ -48,7 +48,7 @@ impl TargetFlags {
         };
         let target = match id.as_str() {
             NATIVE => native_target()?,
-            _ => id.parse().map_err(Failure::usage)?,
+            _ => Target::from_isa_name(id).map_err(Failure::usage)?,
         };
         self.apply_to(target).map(Some)
     }
@@ -75,7 +75,8 @@ impl TargetFlags {
         if self.mno_wavefrontsize64 {
             target.wave_size = Target::new(target.gpu).wave_size;
         }
-        let mut features = Vec::new();
+        // Later compilers name register halves on gfx12 too. Taking them changes no other line.
+        let mut features = vec!["+real-true16"];
         features.extend(self.mwavefrontsize64.then_some("+wavefrontsize64"));
         features.extend(self.mcumode.then_some("+cumode"));
         features.extend(self.mattr.iter().map(String::as_str));

@@ -40,6 +40,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         inputs, assembly, ..
     } = &arguments;
     let mut options = arguments.link.options();
+    options.renew_build_id = arguments.link.build_id.is_none();
     options.limits = assembly.limits.limits()?;
     // Resolved first, so that a bad flag is reported once and not for each file.
     let target = assembly.target.target()?;

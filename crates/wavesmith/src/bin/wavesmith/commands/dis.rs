@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use wavesmith::WaveSize;
 use wavesmith::binary::{Binary, DisassemblyOptions};
+use wavesmith::{Target, WaveSize};
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         .map_err(Failure::usage)?;
     options.target = arguments
         .mcpu
-        .map(|id| id.parse())
+        .map(|id| Target::from_isa_name(&id))
         .transpose()
         .map_err(Failure::usage)?;
     let (name, limits) = (

@@ -34,7 +34,7 @@ pub struct Arguments {
 pub struct LinkFlags {
     /// Add a build id: sha1 (if no kind is given), md5, fast, uuid, 0xHEX or none
     #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, default_missing_value = "sha1")]
-    build_id: Option<BuildId>,
+    pub build_id: Option<BuildId>,
     /// Drop the sections that no exported symbol needs
     #[arg(long)]
     gc_sections: bool,
