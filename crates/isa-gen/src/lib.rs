@@ -12,6 +12,7 @@ mod forms;
 mod gpus;
 mod ignored;
 mod index;
+mod matrices;
 mod names;
 mod operations;
 mod registers;
@@ -29,11 +30,13 @@ pub fn compile(tables: &Path, out: &Path) -> Result<(), Error> {
     let formats = formats::Formats::parse(&table::read(&tables.join("formats.txt"))?, &gpus)?;
     let groups = operations::parse(&table::read_folder(&tables.join("operations"))?, &gpus)?;
     let forms = forms::Forms::expand(&groups, &formats, &gpus)?;
+    let matrices = matrices::to_rust(&table::read(&tables.join("matrices.txt"))?, &groups, &gpus)?;
     let names = names::to_rust(&table::read_folder(&tables.join("names"))?, &gpus)?;
     let registers = registers::to_rust(&table::read(&tables.join("registers.txt"))?, &gpus)?;
 
     let mut files = emit::files(&forms, &gpus)?;
     files.push(("gpus.rs", gpus.to_rust().into_bytes()));
+    files.push(("matrices.rs", matrices.into_bytes()));
     files.push(("names.rs", names.into_bytes()));
     files.push(("registers.rs", registers.into_bytes()));
     files.into_iter().try_for_each(|(name, content)| {

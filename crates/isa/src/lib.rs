@@ -21,6 +21,7 @@ mod error;
 mod gpu;
 mod image;
 mod instruction;
+pub mod matrix;
 mod names;
 mod operand;
 mod operation;

@@ -1,68 +1,48 @@
 //! The matrix instructions that multiply 16 by 16 blocks and add in `f32`, and their lane layouts.
 
-use wavesmith_isa::Operation::{self, *};
-use wavesmith_isa::{Capability, Generation, Modifier, Target};
+use std::cmp::Reverse;
+
+use wavesmith_isa::matrix::{Axis, Bit, Element, Part, Product};
+use wavesmith_isa::{Capability, Modifier, Target};
 
 use crate::error::{Result, bail};
 use crate::{Builder, Class, Expr, Request, Type, Var, operands};
 
-/// For each type, the instructions for it alone, with their depths. A GPU's first is its best.
-#[rustfmt::skip]
-const INSTRUCTIONS: &[(Type, Operation, u32)] = &[
-    (Type::F32,  VMfmaF3216x16x4f32,     4),
-    (Type::F32,  VWmmaF3216x16x4F32,     4),
-    (Type::F16,  VMfmaF3216x16x32F16,    32),
-    (Type::F16,  VMfmaF3216x16x16f16,    16),
-    (Type::F16,  VWmmaF3216x16x32F16,    32),
-    (Type::F16,  VWmmaF3216x16x16F16,    16),
-    (Type::Bf16, VMfmaF3216x16x32Bf16,   32),
-    (Type::Bf16, VMfmaF3216x16x16bf161k, 16),
-    (Type::Bf16, VMfmaF3216x16x8bf16,    8),
-    (Type::Bf16, VWmmaF3216x16x32Bf16,   32),
-    (Type::Bf16, VWmmaF3216x16x16Bf16,   16),
-    (Type::Fp8,  VMfmaF3216x16x32Fp8Fp8, 32),
-    (Type::Fp8,  VWmmaF3216x16x64Fp8Fp8, 64),
-    (Type::Fp8,  VWmmaF3216x16x16Fp8Fp8, 16),
-    (Type::Bf8,  VMfmaF3216x16x32Bf8Bf8, 32),
-    (Type::Bf8,  VWmmaF3216x16x64Bf8Bf8, 64),
-    (Type::Bf8,  VWmmaF3216x16x16Bf8Bf8, 16),
-];
-
-/// An instruction for all the narrow floats.
-struct Mixed {
-    plain: Operation,
-    scaled: Operation,
-    /// They choose the formats of A and B.
-    modifiers: [Modifier; 2],
+fn element_of(ty: Type) -> Option<Element> {
+    Some(match ty {
+        Type::F32 => Element::F32,
+        Type::F16 => Element::F16,
+        Type::Bf16 => Element::Bf16,
+        Type::Fp8 => Element::Fp8,
+        Type::Bf8 => Element::Bf8,
+        Type::Fp6 => Element::Fp6,
+        Type::Bf6 => Element::Bf6,
+        Type::Fp4 => Element::Fp4,
+        _ => return None,
+    })
 }
 
-const MIXED: [Mixed; 2] = [
-    Mixed {
-        plain: VMfmaF3216x16x128F8f6f4,
-        scaled: VMfmaScaleF3216x16x128F8f6f4,
-        modifiers: [Modifier::Cbsz, Modifier::Blgp],
-    },
-    Mixed {
-        plain: VWmmaF3216x16x128F8f6f4,
-        scaled: VWmmaScaleF3216x16x128F8f6f4,
-        modifiers: [Modifier::MatrixAFmt, Modifier::MatrixBFmt],
-    },
-];
-const MIXED_DEPTH: u32 = 128;
-/// In the order of those modifiers' values.
-const MIXED_FORMATS: [Type; 5] = [Type::Fp8, Type::Bf8, Type::Fp6, Type::Bf6, Type::Fp4];
+/// The dense instructions of `target` for one block of 16 by 16 `f32`s.
+fn square_products(target: Target) -> impl Iterator<Item = Product> {
+    Product::all(target).filter(|product| {
+        product.shape()[..2] == [MatrixUnit::SIZE; 2]
+            && product.blocks() == 1
+            && !product.is_sparse()
+            && product.element(Part::D) == Element::F32
+    })
+}
 
-impl Mixed {
-    fn formats(&self, a: &Var, b: &Var) -> Result<[(Modifier, i64); 2]> {
-        let format = |matrix: &Var| MIXED_FORMATS.iter().position(|&ty| ty == matrix.ty);
-        let Some((of_a, of_b)) = format(a).zip(format(b)) else {
-            bail!(Usage, "{a:?} and {b:?} must hold 8-, 6- or 4-bit floats");
-        };
-        Ok([
-            (self.modifiers[0], of_a as i64),
-            (self.modifiers[1], of_b as i64),
-        ])
-    }
+/// The modifiers that tell an instruction for all the narrow floats which ones it gets.
+fn formats(product: Product, factors: [&Var; 2]) -> Result<Vec<(Modifier, i64)>> {
+    let modifiers = product.format_modifiers().into_iter().flatten();
+    let choose = |(modifier, matrix): (Modifier, &Var)| {
+        let is_held = |&format: &Element| Some(format) == element_of(matrix.ty);
+        match Element::FORMATS.iter().position(is_held) {
+            Some(format) => Ok((modifier, format as i64)),
+            None => bail!(Usage, "{matrix:?} must hold 8-, 6- or 4-bit floats"),
+        }
+    };
+    modifiers.zip(factors).map(choose).collect()
 }
 
 /// A GPU's instruction for `D += A B`, where D has 16 by 16 `f32`s.
@@ -70,9 +50,8 @@ impl Mixed {
 /// Lane `l` holds a part of row `l % 16` of A, and of column `l % 16` of B and of D.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MatrixUnit {
-    operation: Operation,
+    product: Product,
     element: Type,
-    depth: u32,
     target: Target,
 }
 
@@ -87,71 +66,61 @@ impl MatrixUnit {
 
     /// All its instructions for this type, the deepest first.
     pub fn all(target: Target, element: Type) -> impl Iterator<Item = MatrixUnit> {
-        let mixed = MIXED
-            .iter()
-            .filter(move |_| MIXED_FORMATS.contains(&element));
-        let own = INSTRUCTIONS.iter().filter(move |row| row.0 == element);
-        (mixed.map(|row| (row.plain, MIXED_DEPTH)))
-            .chain(own.map(|&(_, operation, depth)| (operation, depth)))
-            .filter(move |(operation, _)| operation.mnemonic(target.gpu).is_some())
-            .map(move |(operation, depth)| MatrixUnit {
-                operation,
-                element,
-                depth,
-                target,
-            })
+        let mut products: Vec<_> = square_products(target)
+            .filter(|product| !product.is_scaled())
+            .filter_map(|product| product.with_factors([element_of(element)?; 2]))
+            .collect();
+        products.sort_by_key(|product| (Reverse(product.shape()[2]), product.passes()));
+        products.into_iter().map(move |product| MatrixUnit {
+            product,
+            element,
+            target,
+        })
     }
 
     /// The columns of A, which are the rows of B.
     pub fn depth(self) -> u32 {
-        self.depth
-    }
-
-    fn groups(self) -> u32 {
-        self.target.wave_size.lanes() / MatrixUnit::SIZE
-    }
-
-    /// On gfx11 each group of 16 lanes holds all of A and B, and the groups take turns in D.
-    fn is_replicated(self) -> bool {
-        self.target.gpu.generation() == Generation::Gfx11
+        self.product.shape()[2]
     }
 
     /// How many elements of A, and of B, a lane holds.
     pub fn inputs_per_lane(self) -> u32 {
-        if self.is_replicated() {
-            self.depth
-        } else {
-            self.depth / self.groups()
-        }
+        self.product.layout(Part::A).items()
     }
 
     /// How many elements of D a lane holds.
     pub fn results_per_lane(self) -> u32 {
-        MatrixUnit::SIZE / self.groups()
+        self.product.layout(Part::D).items()
     }
 
     /// Where along the depth a lane's inputs begin; they are consecutive. The hardware may number
     /// them in another order, but the same for A and B, which gives the same sums.
     pub fn first_input(self, lane: &Expr) -> Expr {
-        lane / MatrixUnit::SIZE * self.inputs_per_lane() % self.depth
+        lane / MatrixUnit::SIZE * self.inputs_per_lane() % self.depth()
     }
 
     /// The row of A that a lane should hold, in place of row `lane % 16`, for each lane's results
     /// to be consecutive rows of D from `lane / 16 * results_per_lane` on.
     pub fn row_for_consecutive_results(self, lane: &Expr) -> Expr {
-        let (row, groups, count) = (
-            lane % MatrixUnit::SIZE,
-            self.groups(),
-            self.results_per_lane(),
-        );
-        match self.target.gpu.generation() {
-            Generation::Gfx11 => &row % groups * count + row / groups,
-            // The second half of the wave has what a wave32 would have in its last four registers.
-            Generation::Gfx12 if groups == 4 => {
-                &row % 4 + row.extract(3, 1) * 4 + row.extract(2, 1) * 8
-            }
-            _ => row,
+        let layout = self.product.layout(Part::D);
+        // The bits of the hardware's row, in the order in which they count the consecutive one.
+        let row_bits: Vec<u32> = (layout.item_bits().iter().chain(layout.lane_bits()))
+            .filter_map(|&bit| match bit {
+                Bit::Of(Axis::Row, bit) => Some(bit.into()),
+                _ => None,
+            })
+            .collect();
+        let (mut row, mut placed) = (Expr::from(0u32), 0);
+        for field in row_bits.chunk_by(|low, high| low + 1 == *high) {
+            let width = field.len() as u32;
+            let value = match field[0] {
+                0 => lane % (1u32 << width),
+                first => lane.extract(first, width),
+            };
+            row = row + value * (1u32 << placed);
+            placed += width;
         }
+        row
     }
 
     /// The registers for A, or for B.
@@ -186,11 +155,8 @@ impl Builder {
                 "a lane holds {count} {element} of each matrix, which {wrong:?} is not"
             );
         }
-        let operands = operands![d, a, b, d];
-        match MIXED.iter().find(|row| row.plain == unit.operation) {
-            Some(mixed) => self.op_with(unit.operation, &operands, &mixed.formats(a, b)?),
-            None => self.op(unit.operation, &operands),
-        }
+        let modifiers = formats(unit.product, [a, b])?;
+        self.op_with(unit.product.operation(), &operands![d, a, b, d], &modifiers)
     }
 
     /// Adds to each block of `sums` the product of its row's block of A and its column's of B.
@@ -213,7 +179,8 @@ impl Builder {
     /// `d += a b` with a depth of 128, for 8-, 6- and 4-bit floats of which each 32 share an
     /// `e8m0` scale. The registers are laid out as the GPU's manual says.
     pub fn multiply_scaled(&mut self, d: &Var, [a, b]: [&Var; 2], scales: [&Var; 2]) -> Result {
-        let Some(mixed) = MIXED.iter().find(|row| self.has(row.scaled)) else {
+        // Of gfx1250's two, the table has the one with blocks of 32 first.
+        let Some(product) = square_products(self.target).find(|it| it.is_scaled()) else {
             bail!(
                 Unsupported,
                 "{} has no scaled matrix multiplication",
@@ -221,6 +188,6 @@ impl Builder {
             );
         };
         let operands = operands![d, a, b, d, scales[0], scales[1]];
-        self.op_with(mixed.scaled, &operands, &mixed.formats(a, b)?)
+        self.op_with(product.operation(), &operands, &formats(product, [a, b])?)
     }
 }
