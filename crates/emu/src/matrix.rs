@@ -1,294 +1,302 @@
-//! Matrix multiplication: MFMA, SMFMAC, WMMA and SWMMAC.
+//! Matrix multiplication (MFMA, SMFMAC, WMMA and SWMMAC) and dot products of floats.
 //!
-//! Registers are unpacked to one number for each lane and item, and stay in that order: a run of
-//! lanes holds neighbouring columns of B and of the result, so it is one host vector.
+//! Registers are unpacked to one number for each lane and item, and stay in that order. Sixteen
+//! neighbouring lanes, a run, hold neighbouring columns of B and of the result, so the host adds
+//! up a run at a time, in the way of the GPU: see [`summation`].
 
-mod layout;
+mod codec;
+mod dot;
+mod plan;
+mod registers;
 mod scales;
-mod unpack;
+mod summation;
 
+use bytemuck::Pod;
+use wavesmith_isa::matrix::{Element, Part, Product};
 use wavesmith_isa::{Capability, Generation, Modifier, Operation, Role};
 
-use self::layout::{Plan, Tile};
+use self::codec::Codec;
+#[expect(unused_imports)]
+pub use self::dot::Dot;
+use self::plan::{Plan, Tile};
 use self::scales::Scales;
-use self::unpack::{Matrix, Number};
+use self::summation::{Factor, Job, Rule, Summation, Terms};
 use crate::fault::{Fault, Result};
-use crate::number::Tiny;
 use crate::operands::Operands;
-use crate::row::{LANES, Row};
 use crate::simd::Simd;
-use crate::wave::{Place, Wave};
+use crate::wave::{Mode, Place, Wave};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Element {
-    F64,
-    F32,
-    /// An f32 of which 10 bits of mantissa count.
-    Xf32,
-    F16,
-    Bf16,
-    Tiny(Tiny),
-    /// The tiny float that a modifier names.
-    Chosen,
-    I32,
-    I8,
-    I4,
-}
+/// The lanes of a run.
+const RUN: usize = 16;
+type Run<T> = [T; RUN];
 
+/// The instruction tables say all there is about an operation.
 #[derive(Clone, Copy, Debug)]
-pub struct Meaning {
-    /// M, N and K.
-    shape: [usize; 3],
-    blocks: usize,
-    /// Those of A, B, C and D.
-    elements: [Element; 4],
-    /// Whether A holds only two of every four elements.
-    is_sparse: bool,
-}
+pub struct Meaning;
 
 pub fn meaning(operation: Operation) -> Option<Meaning> {
-    use {self::Tiny::*, Element::*};
-    let dense = |shape, blocks, elements| Meaning {
-        shape,
-        blocks,
-        elements,
-        is_sparse: false,
-    };
-    let sparse = |shape, elements| Meaning {
-        shape,
-        blocks: 1,
-        elements,
-        is_sparse: true,
-    };
-    include!(concat!(env!("OUT_DIR"), "/matrix.rs"))
+    Product::is_computed_by(operation).then_some(Meaning)
 }
 
-/// Room for A, B and the sums.
+/// Room for A, B, the sums, and the rows of B that a row of a sparse A chooses.
 #[derive(Default)]
-pub struct Unpacked {
-    singles: [Vec<f32>; 3],
-    doubles: [Vec<f64>; 3],
+pub struct Unpacked([Vec<u64>; 4]);
+
+/// `count` runs of any type in `room`, from the start of a cache line.
+fn runs_in<R: Pod>(room: &mut Vec<u64>, count: usize) -> &mut [R] {
+    const LINE: usize = 64;
+    let words = count * size_of::<R>() / 8;
+    if room.len() < words + LINE / 8 {
+        room.resize(words + LINE / 8, 0);
+    }
+    let skipped = room.as_ptr().addr().wrapping_neg() % LINE / 8;
+    bytemuck::cast_slice_mut(&mut room[skipped..][..words])
 }
 
 #[derive(Debug)]
 pub struct Multiply {
-    /// A, B, C and D.
-    matrices: [Matrix; 4],
+    /// Of A, B, C and D.
+    places: [Place; 4],
+    codecs: [Codec; 4],
     plan: Plan,
-    /// The register that tells where A's elements stand, and the bit at which they start.
+    summation: Summation,
+    /// For each run of B's lanes, the run that stands in for it.
+    b_sources: [usize; 4],
+    /// The register that tells where a sparse A's elements stand, and the bit at which they start.
     indices: Option<(Place, usize)>,
     scales: [Option<Scales>; 2],
-    clamp: bool,
-    /// Whether sums need more than an f32.
-    in_doubles: bool,
+    /// Whether A and B are denormal only if the mode allows it.
+    follows_denormal_mode: bool,
 }
 
+const PARTS: [Part; 4] = [Part::A, Part::B, Part::C, Part::D];
+
 impl Multiply {
-    pub fn new(mut meaning: Meaning, operands: &Operands) -> Result<Multiply> {
-        let is_mfma = operands.gpu().has(Capability::Agprs);
-        let has_formats = meaning.elements[0] == Element::Chosen;
-        if has_formats {
-            let fields = match is_mfma {
-                true => [Modifier::Cbsz, Modifier::Blgp],
-                false => [Modifier::MatrixAFmt, Modifier::MatrixBFmt],
-            };
-            for (element, field) in meaning.elements.iter_mut().zip(fields) {
-                let formats = [Tiny::Fp8, Tiny::Bf8, Tiny::Fp6, Tiny::Bf6, Tiny::Fp4];
-                let format = formats.get(operands.bits(field) as usize);
-                *element =
-                    Element::Tiny(*format.ok_or_else(|| Fault::unsupported("this matrix format"))?);
+    pub fn new(_: Meaning, operands: &Operands) -> Result<Multiply> {
+        let (instruction, gpu) = (&operands.instruction, operands.gpu());
+        let product =
+            Product::of(instruction).ok_or_else(|| Fault::unsupported("this matrix format"))?;
+        let summation = Summation::of_product(product, gpu, operands.has(Modifier::Clamp))
+            .ok_or_else(|| Fault::unsupported(format_args!("matrix instructions of {gpu}")))?;
+        let is_mfma = gpu.has(Capability::Agprs);
+        let places = PARTS.map(|part| operands.or_zero(product.role(part)));
+        let mut codecs = PARTS.map(|part| summation.codec(part, product.element(part), gpu));
+        if product.spaces_results() {
+            let is_high = operands.bits(Modifier::OpSel) & 4 != 0;
+            for codec in &mut codecs[2..] {
+                codec.space_out(is_high);
             }
         }
-        let lanes = operands.instruction.wave_size().lanes() as usize;
-        let plan = Plan::new(meaning, operands.gpu().generation(), lanes);
-        let addend = if meaning.is_sparse {
-            Role::Vdst
-        } else {
-            Role::Src2
-        };
-        let roles = [Role::Src0, Role::Src1, addend, Role::Vdst];
-        let mut matrices = std::array::from_fn(|index| {
-            let place = operands.or_zero(roles[index]);
-            Matrix::new(
-                place,
-                meaning.elements[index],
-                plan.items[index],
-                operands.gpu(),
-            )
-        });
-        apply_signs(&mut matrices, operands, is_mfma);
-        if operands.gpu().generation() == Generation::Gfx11 {
-            let high = operands.bits(Modifier::OpSel) & 4 != 0;
-            matrices[2..]
-                .iter_mut()
-                .for_each(|matrix| matrix.one_to_a_register(high));
+        if !matches!(places[2], Place::Vector(_)) {
+            codecs[2].repeat_first_item();
         }
-        if is_mfma && !has_formats && !meaning.is_sparse && meaning.elements[0] != Element::F64 {
-            broadcast(&mut matrices, operands, meaning.shape[0]);
-        }
-        let scales = [0, 1].map(|side| Scales::new(side, operands, &plan, meaning));
+        apply_signs(&mut codecs, product, operands);
+
+        let broadcasts = is_mfma
+            && product.format_modifiers().is_none()
+            && !product.is_sparse()
+            && product.element(Part::A) != Element::F64;
+        let [size, block, pattern] = [Modifier::Cbsz, Modifier::Abid, Modifier::Blgp]
+            .map(|field| if broadcasts { operands.bits(field) } else { 0 });
+        // Within each group of 2^size blocks, one block's A stands in for the others.
+        let within_group = (1 << size) - 1;
+        let plan = Plan::new(product, |own| own & !within_group | block & within_group);
         Ok(Multiply {
-            in_doubles: scales[0].is_some()
-                || matches!(meaning.elements[3], Element::F64 | Element::I32),
-            indices: meaning.is_sparse.then(|| {
-                let ignores_set = operands.bits(Modifier::Cbsz) & 3 != 0;
-                let set = if ignores_set {
-                    0
-                } else {
-                    operands.bits(Modifier::Abid) | operands.bits(Modifier::IndexKey)
-                };
-                let held = 32
-                    * operands
-                        .find(Role::Src2)
-                        .map_or(1, |index| usize::from(index.operand.dwords));
-                (
-                    operands.or_zero(Role::Src2),
-                    set as usize * 2 * plan.items[0] % held,
-                )
-            }),
-            clamp: operands.has(Modifier::Clamp),
-            matrices,
+            indices: index_set(product, operands),
+            scales: [Part::A, Part::B].map(|part| Scales::new(part, product, &plan, operands)),
+            b_sources: b_sources(pattern as usize),
+            follows_denormal_mode: product.element(Part::A) == Element::F32
+                && matches!(gpu.generation(), Generation::Cdna2 | Generation::Cdna3),
+            places,
+            codecs,
             plan,
-            scales,
+            summation,
         })
     }
 
     /// `exec` plays no part.
     pub fn execute(&self, wave: &mut Wave, room: &mut Unpacked, simd: Simd) {
-        if self.in_doubles {
-            self.execute_in(wave, &mut room.doubles, simd);
+        let mode = wave.mode;
+        let execution = Execution {
+            multiply: self,
+            wave,
+            room,
+            simd,
+            mode,
+        };
+        self.summation.run(mode, execution);
+    }
+
+    /// Fills `runs` with a matrix.
+    fn unpack<F: Factor>(&self, part: Part, wave: &Wave, simd: Simd, runs: &mut [F::Run]) {
+        let (place, codec) = (self.places[part as usize], &self.codecs[part as usize]);
+        let sources = if part == Part::B {
+            self.b_sources
         } else {
-            self.execute_in(wave, &mut room.singles, simd);
+            [0, 1, 2, 3]
+        };
+        let flushes = self.follows_denormal_mode
+            && part != Part::C
+            && !wave.mode.reads_denormals(crate::number::Format::F32);
+        codec.unpack::<F>(
+            simd,
+            (&self.plan.orders[part as usize], self.plan.runs_in_wave),
+            flushes,
+            #[inline(always)]
+            |dword, run| registers::read(wave, place.dword(dword), sources[run % 4]),
+            runs,
+        );
+        if let Some(Some(scales)) = self.scales.get(part as usize) {
+            let read = |place, run| registers::read(wave, place, run);
+            scales.apply::<F>(simd, read, runs);
         }
     }
 
-    fn execute_in<T: Number>(&self, wave: &mut Wave, room: &mut [Vec<T>; 3], simd: Simd) {
-        for (matrix, numbers) in self.matrices.iter().zip(room.iter_mut()) {
-            matrix.unpack(wave, numbers, simd);
+    /// Copies from a line of B the run that each element in a row of a sparse A meets.
+    #[inline(always)]
+    fn choose<R: Copy>(&self, tile: &Tile, wave: &Wave, line: &[R], chosen: &mut [R]) {
+        let Some((place, first_bit)) = self.indices else {
+            return;
+        };
+        let lane_bits = (self.plan.runs_in_wave * RUN).ilog2();
+        for (held, offset) in self.plan.index_offsets.iter().enumerate() {
+            let position = usize::from(tile.index + offset);
+            let (bit, lane) = (
+                first_bit + 2 * (position >> lane_bits),
+                position % (1 << lane_bits),
+            );
+            let word = registers::read_lane(wave, place.dword(bit / 32), lane);
+            chosen[held] = line[held / 2 * 4 + (word >> (bit % 32) & 3) as usize];
         }
-        for (scales, numbers) in self.scales.iter().flatten().zip(room.iter_mut()) {
-            scales.apply(wave, numbers);
-        }
-        let [a, b, sums] = room;
-        let (factors, plan) = ([a.as_slice(), b.as_slice()], &self.plan);
+    }
+}
+
+struct Execution<'a> {
+    multiply: &'a Multiply,
+    wave: &'a mut Wave,
+    room: &'a mut Unpacked,
+    simd: Simd,
+    mode: Mode,
+}
+
+/// One row of A, and 16 columns of B.
+struct Row<'a, const N: usize, R> {
+    a: &'a [R; N],
+    row: usize,
+    b: &'a [R; N],
+}
+
+impl<const N: usize, F: Factor> Terms<F> for Row<'_, N, F::Run> {
+    #[inline(always)]
+    fn factors(&self, k: usize, lane: usize) -> [F; 2] {
+        [F::get(&self.a[k], self.row), F::get(&self.b[k], lane)]
+    }
+}
+
+impl Job for Execution<'_> {
+    fn run<const N: usize, R: Rule<N>>(self, rule: R) {
+        let Execution {
+            multiply,
+            wave,
+            simd,
+            ..
+        } = self;
+        let ([a, b, sums, chosen], plan) = (&mut self.room.0, &multiply.plan);
+        let (a, b) = (
+            runs_in(a, plan.orders[0].len()),
+            runs_in(b, plan.orders[1].len()),
+        );
+        let sums = runs_in(sums, plan.orders[2].len());
+        let chosen = runs_in(chosen, plan.index_offsets.len());
+        multiply.unpack::<R::Factor>(Part::A, wave, simd, a);
+        multiply.unpack::<R::Factor>(Part::B, wave, simd, b);
+        multiply.unpack::<R::Sum>(Part::C, wave, simd, sums);
+
         simd.run(
-            &factors,
-            sums.as_mut_slice(),
+            &(&*a, &*b, &*wave),
+            sums,
             #[inline(always)]
-            |&factors, sums| {
+            |&(a, b, wave), sums| {
                 for tile in &plan.tiles {
-                    match self.indices {
-                        Some(indices) => sparse_tile(plan, tile, factors, sums, wave, indices),
-                        None if plan.width == 4 => dense_tile::<T, 4>(plan, tile, factors, sums),
-                        None => dense_tile::<T, 16>(plan, tile, factors, sums),
+                    let line = |side: usize| usize::from(tile.lines[side]) * plan.depths[side];
+                    let (a, mut b) = (&a[line(0)..][..plan.depths[0]], &b[line(1)..]);
+                    if multiply.indices.is_some() {
+                        multiply.choose(tile, wave, b, chosen);
+                        b = chosen;
+                    }
+                    let own = &mut sums[usize::from(tile.sums) / RUN];
+                    let (mut run, row) = (*own, usize::from(tile.row) % RUN);
+                    for (a, b) in a.as_chunks::<N>().0.iter().zip(b.as_chunks::<N>().0) {
+                        run = summation::step(rule, &Row { a, row, b }, &run);
+                    }
+                    match plan.width {
+                        RUN => *own = run,
+                        width => {
+                            let first = usize::from(tile.sums) % RUN;
+                            own[first..][..width].copy_from_slice(&run[first..][..width]);
+                        }
                     }
                 }
             },
         );
-        self.matrices[3].pack(sums, wave, self.clamp, simd);
-    }
-}
 
-#[inline(always)]
-fn run_at<T: Copy, const WIDTH: usize>(numbers: &[T], start: usize) -> [T; WIDTH] {
-    *numbers[start..]
-        .first_chunk()
-        .expect("the plan stays inside its matrices")
-}
-
-#[inline(always)]
-fn accumulate<T: Number, const WIDTH: usize>(sums: &mut [T; WIDTH], a: T, b: &[T; WIDTH]) {
-    for column in 0..WIDTH {
-        sums[column] = a.fma(b[column], sums[column]);
-    }
-}
-
-#[inline(always)]
-fn dense_tile<T: Number, const WIDTH: usize>(
-    plan: &Plan,
-    tile: &Tile,
-    [a, b]: [&[T]; 2],
-    sums: &mut [T],
-) {
-    let [first, second, third, fourth] = tile.sums;
-    let mut rows: [[T; WIDTH]; 4] = [
-        run_at(sums, first),
-        run_at(sums, second),
-        run_at(sums, third),
-        run_at(sums, fourth),
-    ];
-    for (&a_start, &b_start) in plan.starts[0].iter().zip(&plan.starts[1]) {
-        let column: [T; 4] = run_at(a, a_start + tile.a);
-        let b: [T; WIDTH] = run_at(b, b_start + tile.b);
-        for row in 0..4 {
-            accumulate(&mut rows[row], column[row], &b);
-        }
-    }
-    for (row, start) in rows.iter().zip(tile.sums) {
-        sums[start..][..WIDTH].copy_from_slice(row);
-    }
-}
-
-#[inline(always)]
-fn sparse_tile<T: Number>(
-    plan: &Plan,
-    tile: &Tile,
-    [a, b]: [&[T]; 2],
-    sums: &mut [T],
-    wave: &Wave,
-    (indices, first_bit): (Place, usize),
-) {
-    for (row, start) in tile.sums.into_iter().enumerate() {
-        let mut run: [T; 16] = run_at(sums, start);
-        for (packed, a_start) in plan.starts[0].iter().enumerate() {
-            let position = a_start + tile.a + row;
-            let bit = first_bit + 2 * (position / LANES);
-            let index = wave.lane(indices.dword(bit / 32), position % LANES) >> (bit % 32) & 3;
-            let b_start = plan.starts[1][packed / 2 * 4 + index as usize];
-            accumulate(&mut run, a[position], &run_at(b, b_start + tile.b));
-        }
-        sums[start..][..16].copy_from_slice(&run);
+        let result = multiply.places[3];
+        multiply.codecs[3].pack::<R::Sum>(
+            simd,
+            plan.runs_in_wave,
+            self.mode.has(Mode::HALF_OVERFLOW),
+            sums,
+            #[inline(always)]
+            |dword, run, words, field| {
+                registers::write(wave, result.dword(dword), run, words, field)
+            },
+        );
     }
 }
 
 /// `neg_lo` and `neg_hi` negate floats, and say which integers have a sign.
-fn apply_signs([a, b, c, _]: &mut [Matrix; 4], operands: &Operands, is_mfma: bool) {
+fn apply_signs([a, b, c, _]: &mut [Codec; 4], product: Product, operands: &Operands) {
+    let (gpu, element) = (operands.gpu(), product.element(Part::A));
     let bit = |modifier, index: u32| operands.bits(modifier) >> index & 1 != 0;
-    for (matrix, index) in [(a, 0), (b, 1)] {
-        match matrix.element {
-            Element::I8 | Element::I4 => matrix.is_signed = is_mfma || bit(Modifier::NegLo, index),
-            Element::F16 | Element::Bf16 => {
-                matrix.negates = [bit(Modifier::NegLo, index), bit(Modifier::NegHi, index)]
-            }
-            _ => matrix.negates = [bit(Modifier::NegLo, index) || bit(Modifier::Neg, index); 2],
+    for (codec, index) in [(&mut *a, 0), (&mut *b, 1)] {
+        let negates = bit(Modifier::NegLo, index) || bit(Modifier::Neg, index);
+        match element {
+            Element::I8 | Element::I4 => codec.is_signed = gpu.has(Capability::Agprs) || negates,
+            Element::F16 | Element::Bf16 => codec.negates = [negates, bit(Modifier::NegHi, index)],
+            _ => codec.negates = [negates; 2],
         }
     }
-    if c.element != Element::I32 {
+    if product.is_sparse() {
+        // Captures show that B's two signs go by the element of A that it meets.
+        a.negates = [0, 1].map(|half| a.negates[half] != b.negates[half]);
+        b.negates = [false; 2];
+    }
+    // They also show that gfx12 ignores the signs of C beside 8-bit floats.
+    let ignores = gpu.generation() == Generation::Gfx12 && element.bits() == 8;
+    if product.element(Part::C) != Element::I32 && !ignores {
         c.negates = [bit(Modifier::NegLo, 2) || bit(Modifier::Neg, 2); 2];
         c.abs = bit(Modifier::NegHi, 2);
     }
 }
 
-/// `cbsz`, `abid` and `blgp` have some lanes of A and of B stand in for the others.
-fn broadcast([a, b, ..]: &mut [Matrix; 4], operands: &Operands, rows: usize) {
-    let [size, block, pattern] =
-        [Modifier::Cbsz, Modifier::Abid, Modifier::Blgp].map(|field| operands.bits(field) as usize);
-    if size != 0 {
-        // Blocks are broadcast within each group of 2^size, as AMD's matrix calculator has it.
-        let group = (rows << size).min(LANES);
-        a.from = Some(
-            Row::from_fn(|lane| {
-                (lane / group * group + (block * rows + lane % rows) % group) as u32
-            })
-            .into(),
-        );
+/// What the value of `blgp` makes of the four runs of lanes.
+fn b_sources(pattern: usize) -> [usize; 4] {
+    match pattern {
+        0 => [0, 1, 2, 3],
+        1 => [0, 1, 0, 1],
+        2 => [2, 3, 2, 3],
+        3 => [1, 2, 3, 0],
+        _ => [pattern % 4; 4],
     }
-    if pattern != 0 {
-        let from = |lane: usize| match pattern {
-            1 | 2 => lane % 32 + 32 * (pattern - 1),
-            3 => (lane + 16) % LANES,
-            _ => lane % 16 + 16 * (pattern % 4),
-        };
-        b.from = Some(Row::from_fn(|lane| from(lane) as u32).into());
-    }
+}
+
+fn index_set(product: Product, operands: &Operands) -> Option<(Place, usize)> {
+    let set_bits = 2 * product.index_layout()?.items();
+    let indices = operands.find(Role::Src2)?;
+    let set = match operands.bits(Modifier::Cbsz) & 3 {
+        0 => operands.bits(Modifier::Abid) | operands.bits(Modifier::IndexKey),
+        _ => 0,
+    };
+    let held_bits = 32 * u32::from(indices.operand.dwords);
+    Some((indices.place, (set * set_bits % held_bits) as usize))
 }

@@ -1,141 +1,221 @@
 //! From registers to host numbers, and back.
 
+use wavesmith_isa::matrix::Element;
 use wavesmith_isa::{Capability, Gpu};
 
-use super::Element;
-use crate::number::{Layout, Rounding, widen_half};
-use crate::row::{LANES, Row, join};
+use super::summation::{Factor, Sum};
+use super::{RUN, Run};
+use crate::number::{Layout, Tiny, narrow_half, widen_half};
 use crate::simd::Simd;
-use crate::wave::{Mode, Place, Wave};
 
-/// What sums are formed in.
-pub trait Number: Copy + Default + From<f32> + std::ops::Neg<Output = Self> {
-    fn from_double(value: f64) -> Self;
-    fn to_double(self) -> f64;
-    fn to_single(self) -> f32;
-    fn fma(self, factor: Self, addend: Self) -> Self;
+const SIGN: u32 = 1 << 31;
+
+/// What becomes of a denormal that is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Denormal {
+    Kept,
+    SignedZero,
+    /// So does -0.
+    PositiveZero,
 }
 
-macro_rules! number {
-    ($($float:ty)*) => {$(
-        impl Number for $float {
-            #[inline(always)]
-            fn from_double(value: f64) -> Self {
-                value as $float
-            }
-
-            #[inline(always)]
-            fn to_double(self) -> f64 {
-                self.into()
-            }
-
-            #[inline(always)]
-            fn to_single(self) -> f32 {
-                self as f32
-            }
-
-            #[inline(always)]
-            fn fma(self, factor: Self, addend: Self) -> Self {
-                self.mul_add(factor, addend)
-            }
-        }
-    )*};
-}
-
-number!(f32 f64);
-
-impl Element {
-    pub fn bits(self) -> u32 {
-        match self {
-            Element::F64 => 64,
-            Element::F32 | Element::Xf32 | Element::I32 => 32,
-            Element::F16 | Element::Bf16 => 16,
-            Element::Tiny(tiny) => tiny.layout(false).bits(),
-            Element::I8 | Element::Chosen => 8,
-            Element::I4 => 4,
-        }
-    }
-}
-
-/// An operand.
+/// How the elements of a matrix lie in each lane's registers, and what happens as they are read.
 #[derive(Clone, Debug)]
-pub struct Matrix {
-    place: Place,
+pub struct Codec {
     pub element: Element,
-    items: usize,
     /// The bit at which a lane's first item starts, and the distance to the next.
     first_bit: usize,
     stride: usize,
     /// The value of each code of a tiny float.
-    values: Vec<f32>,
+    values: Option<Box<[f32; 256]>>,
+    /// That of the least normal number.
+    pub least_exponent: i32,
+    pub denormal: Denormal,
+    /// Whether the sign of a zero can change a sum.
+    pub signs_zeros: bool,
     pub is_signed: bool,
     pub abs: bool,
     /// Whether the even items are negated, and the odd ones.
     pub negates: [bool; 2],
-    /// The lane that stands in for each.
-    pub from: Option<Box<Row>>,
 }
 
-impl Matrix {
-    pub fn new(place: Place, element: Element, items: usize, gpu: Gpu) -> Matrix {
-        let values = match element {
-            Element::Tiny(tiny) => {
-                let layout = tiny.layout(gpu.has(Capability::UnsignedZeroFp8));
-                (0..256).map(|code| layout.decode(code) as f32).collect()
-            }
-            _ => Vec::new(),
+#[inline(always)]
+fn each<T: Copy, U: Copy + Default>(run: Run<T>, change: impl Fn(T) -> U) -> Run<U> {
+    let mut changed = [U::default(); RUN];
+    for lane in 0..RUN {
+        changed[lane] = change(run[lane]);
+    }
+    changed
+}
+
+impl Codec {
+    pub fn new(element: Element, gpu: Gpu) -> Codec {
+        let tiny = |tiny: Tiny| tiny.layout(gpu.has(Capability::UnsignedZeroFp8));
+        let layout = match element {
+            Element::F16 => Layout::F16,
+            Element::Fp8 => tiny(Tiny::Fp8),
+            Element::Bf8 => tiny(Tiny::Bf8),
+            Element::Fp6 => tiny(Tiny::Fp6),
+            Element::Bf6 => tiny(Tiny::Bf6),
+            Element::Fp4 => tiny(Tiny::Fp4),
+            _ => Layout::F32,
         };
-        Matrix {
-            place,
+        let values = || {
+            Box::new(std::array::from_fn(|code| {
+                layout.decode(code as u64) as f32
+            }))
+        };
+        Codec {
             element,
-            items,
             first_bit: 0,
             stride: element.bits() as usize,
-            values,
+            values: (layout.bits() <= 8).then(values),
+            least_exponent: 1 - layout.bias(),
+            denormal: Denormal::Kept,
+            signs_zeros: false,
             is_signed: true,
             abs: false,
             negates: [false; 2],
-            from: None,
         }
     }
 
     /// Gives each 16-bit item a half of its own register.
-    pub fn one_to_a_register(&mut self, high: bool) {
-        if self.stride == 16 {
-            (self.first_bit, self.stride) = (16 * usize::from(high), 32);
-        }
+    pub fn space_out(&mut self, is_high: bool) {
+        (self.first_bit, self.stride) = (16 * usize::from(is_high), 32);
     }
 
-    /// The register that an item starts in, and its bit there. A constant is every item.
+    /// For a constant, which is every item.
+    pub fn repeat_first_item(&mut self) {
+        (self.first_bit, self.stride) = (0, 0);
+    }
+
+    /// The register that an item starts in, and its bit there.
     #[inline(always)]
-    fn locate(&self, item: usize) -> (Place, u32) {
+    fn locate(&self, item: usize) -> (usize, u32) {
         let bit = self.first_bit + item * self.stride;
-        match self.place {
-            Place::Vector(_) => (self.place.dword(bit / 32), bit as u32 % 32),
-            place => (place, 0),
+        (bit / 32, bit as u32 % 32)
+    }
+
+    /// Fills `runs` with those whose numbers `order` has. `read` gives a register's run of lanes, by
+    /// their numbers. With `flushes`, a denormal that would be kept is a zero.
+    pub fn unpack<F: Factor>(
+        &self,
+        simd: Simd,
+        (order, runs_in_wave): (&[u8], usize),
+        flushes: bool,
+        read: impl Fn(usize, usize) -> Run<u32>,
+        runs: &mut [F::Run],
+    ) {
+        let denormal = match self.denormal {
+            Denormal::Kept if flushes => Denormal::SignedZero,
+            denormal => denormal,
+        };
+        simd.run(
+            self,
+            runs,
+            #[inline(always)]
+            |codec, runs| {
+                let run_bits = runs_in_wave.ilog2();
+                for (run, &number) in runs.iter_mut().zip(order) {
+                    let number = usize::from(number);
+                    let (item, number) = (number >> run_bits, number % (1 << run_bits));
+                    let (dword, shift) = codec.locate(item);
+                    let low = read(dword, number);
+                    let words = codec.widen(
+                        low,
+                        shift,
+                        #[inline(always)]
+                        || read(dword + 1, number),
+                    );
+                    F::fill(run, &codec.modify(words, item, denormal), &low, codec);
+                }
+            },
+        );
+    }
+
+    /// The elements at `shift` as the bits of an f32 or an i32, or the upper bits of an f64.
+    #[inline(always)]
+    fn widen(&self, low: Run<u32>, shift: u32, high: impl Fn() -> Run<u32>) -> Run<u32> {
+        if let Some(values) = &self.values {
+            let goes_on = shift + self.element.bits() > 32;
+            let (high, mut words) = (if goes_on { high() } else { low }, [0; RUN]);
+            for lane in 0..RUN {
+                let code = low[lane] >> shift | high[lane] << 1 << (31 - shift);
+                words[lane] = values[usize::from(code as u8)].to_bits();
+            }
+            return words;
+        }
+        match self.element {
+            Element::F64 => high(),
+            Element::Xf32 => each(low, |word| word & !0x1fff),
+            Element::F16 => each(low, |word| widen_half(word >> shift).to_bits()),
+            Element::Bf16 => each(low, |word| word >> shift << 16),
+            Element::I8 | Element::I4 => {
+                let unused = 32 - self.element.bits();
+                let kept = if self.is_signed { !0 } else { !0 >> unused };
+                each(low, |word| {
+                    ((word << (unused - shift)) as i32 >> unused) as u32 & kept
+                })
+            }
+            _ => low,
         }
     }
 
-    pub fn unpack<T: Number>(&self, wave: &Wave, numbers: &mut Vec<T>, simd: Simd) {
-        numbers.resize(self.items * LANES, T::default());
+    #[inline(always)]
+    fn modify(&self, mut words: Run<u32>, item: usize, denormal: Denormal) -> Run<u32> {
+        if self.abs || self.negates[item % 2] {
+            let kept = if self.abs { !SIGN } else { !0 };
+            let flipped = if self.negates[item % 2] { SIGN } else { 0 };
+            words = each(words, |word| word & kept ^ flipped);
+        }
+        if denormal != Denormal::Kept {
+            let least = (self.least_exponent + 127) << 23;
+            let kept = if denormal == Denormal::SignedZero {
+                SIGN
+            } else {
+                0
+            };
+            let is_small = |word: u32| ((word & !SIGN) as i32) < least;
+            words = each(
+                words,
+                |word| if is_small(word) { word & kept } else { word },
+            );
+        }
+        words
+    }
+
+    /// Gives `write` the number of a register and of a run, its words, and which of their bits
+    /// count. With `saturates`, a finite sum stays finite in 16 bits.
+    pub fn pack<S: Sum>(
+        &self,
+        simd: Simd,
+        runs_in_wave: usize,
+        saturates: bool,
+        runs: &[Run<S>],
+        mut write: impl FnMut(usize, usize, Run<u32>, u32),
+    ) {
         simd.run(
-            wave,
-            numbers.as_mut_slice(),
+            runs,
+            &mut write,
             #[inline(always)]
-            |wave, numbers| {
-                for (item, numbers) in numbers.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                    self.unpack_item(wave, item, numbers);
-                    if let Some(from) = &self.from {
-                        let own = *numbers;
-                        *numbers = std::array::from_fn(|lane| own[from[lane] as usize % LANES]);
-                    }
-                    if self.abs {
-                        numbers
-                            .iter_mut()
-                            .for_each(|number| *number = T::from_double(number.to_double().abs()));
-                    }
-                    if self.negates[item % 2] {
-                        numbers.iter_mut().for_each(|number| *number = -*number);
+            |runs, write| {
+                for (item, runs) in runs.chunks_exact(runs_in_wave).enumerate() {
+                    let (dword, shift) = self.locate(item);
+                    for (number, &run) in runs.iter().enumerate() {
+                        let (words, field) = match self.element {
+                            Element::F64 => {
+                                let bits = each(run, |sum| sum.to_double().to_bits());
+                                write(dword + 1, number, each(bits, |it| (it >> 32) as u32), !0);
+                                (each(bits, |bits| bits as u32), !0)
+                            }
+                            Element::I32 => (each(run, |sum| sum.to_integer() as u32), !0),
+                            Element::F16 | Element::Bf16 => {
+                                let codes = self.narrow(each(run, S::to_single), saturates);
+                                (each(codes, |code| code << shift), 0xffff << shift)
+                            }
+                            _ => (each(run, |sum| sum.to_single().to_bits()), !0),
+                        };
+                        write(dword, number, words, field);
                     }
                 }
             },
@@ -143,92 +223,27 @@ impl Matrix {
     }
 
     #[inline(always)]
-    fn unpack_item<T: Number>(&self, wave: &Wave, item: usize, numbers: &mut [T; LANES]) {
-        #[inline(always)]
-        fn fill<T>(numbers: &mut [T; LANES], value: impl Fn(usize) -> T) {
-            for (lane, number) in numbers.iter_mut().enumerate() {
-                *number = value(lane);
-            }
+    fn narrow(&self, mut values: Run<f32>, saturates: bool) -> Run<u32> {
+        let is_half = self.element == Element::F16;
+        if saturates {
+            let layout = if is_half { Layout::F16 } else { Layout::BF16 };
+            let highest = layout.decode(layout.highest()) as f32;
+            let limited = |value: f32| value.clamp(-highest, highest);
+            values = each(values, |it| if it.is_finite() { limited(it) } else { it });
         }
-        let ((place, shift), bits) = (self.locate(item), self.element.bits());
-        let low = wave.row(place);
-        match self.element {
-            Element::F32 => fill(numbers, |lane| f32::from_bits(low[lane]).into()),
-            Element::Xf32 => fill(numbers, |lane| f32::from_bits(low[lane] & !0x1fff).into()),
-            Element::F16 => fill(numbers, |lane| widen_half(low[lane] >> shift).into()),
-            Element::Bf16 => fill(numbers, |lane| {
-                f32::from_bits(low[lane] >> shift << 16).into()
-            }),
-            Element::I32 | Element::I8 | Element::I4 => {
-                let kept = if self.is_signed {
-                    !0
-                } else {
-                    !0_u32 >> (32 - bits)
-                } as i32;
-                let extended =
-                    |lane: usize| (low[lane] << (32 - bits - shift)) as i32 >> (32 - bits);
-                fill(numbers, |lane| {
-                    T::from_double((extended(lane) & kept).into())
-                });
-            }
-            Element::F64 => {
-                let high = wave.row(place.dword(1));
-                fill(numbers, |lane| {
-                    T::from_double(f64::from_bits(join(low[lane], high[lane])))
-                });
-            }
-            Element::Tiny(_) | Element::Chosen => {
-                let high = if shift + bits > 32 {
-                    wave.row(place.dword(1))
-                } else {
-                    Row::ZERO
-                };
-                let code = |lane: usize| (join(low[lane], high[lane]) >> shift) as u8;
-                fill(numbers, |lane| self.values[usize::from(code(lane))].into());
-            }
+        match is_half {
+            true => each(values, narrow_half),
+            false => each(values, nearest_bf16),
         }
     }
+}
 
-    pub fn pack<T: Number>(&self, numbers: &[T], wave: &mut Wave, clamp: bool, simd: Simd) {
-        simd.run(
-            numbers,
-            wave,
-            #[inline(always)]
-            |numbers, wave| {
-                let (lanes, saturates) = (wave.all_lanes, wave.mode.has(Mode::HALF_OVERFLOW));
-                for (item, numbers) in numbers.as_chunks::<LANES>().0.iter().enumerate() {
-                    let (place, shift) = self.locate(item);
-                    let double = |lane: usize| numbers[lane].to_double();
-                    let row = match self.element {
-                        Element::F64 => {
-                            let high = Row::from_fn(|lane| (double(lane).to_bits() >> 32) as u32);
-                            wave.set_row(place.dword(1), &high, lanes, !0);
-                            Row::from_fn(|lane| double(lane).to_bits() as u32)
-                        }
-                        Element::I32 if clamp => Row::from_fn(|lane| double(lane) as i32 as u32),
-                        Element::I32 => Row::from_fn(|lane| double(lane) as i64 as u32),
-                        Element::F16 | Element::Bf16 => {
-                            let layout = if self.element == Element::F16 {
-                                Layout::F16
-                            } else {
-                                Layout::BF16
-                            };
-                            let code = |lane| {
-                                layout.encode(double(lane), Rounding::Nearest, saturates) as u32
-                            };
-                            wave.set_row(
-                                place,
-                                &Row::from_fn(|lane| code(lane) << shift),
-                                lanes,
-                                0xffff << shift,
-                            );
-                            continue;
-                        }
-                        _ => Row::from_fn(|lane| numbers[lane].to_single().to_bits()),
-                    };
-                    wave.set_row(place, &row, lanes, !0);
-                }
-            },
-        );
+#[inline(always)]
+fn nearest_bf16(value: f32) -> u32 {
+    const QUIET: u32 = 1 << 6;
+    let bits = value.to_bits();
+    match value.is_nan() {
+        true => bits >> 16 | QUIET,
+        false => (bits + 0x7fff + (bits >> 16 & 1)) >> 16,
     }
 }

@@ -1,153 +1,110 @@
-//! Which lane holds which element.
+//! The lane layouts of the instruction tables, as an order in which to unpack and multiply.
 //!
-//! An item is an element's number within its lane, and a position is `item * LANES + lane`. The
-//! rules are those of AMD's matrix instruction calculator, and of the CDNA4 and CDNA5 manuals.
+//! An element's position is `item * lanes + lane`, and a run's number is that over 16. A line is
+//! the runs that differ only in k: 16 rows of A, or 16 columns of B. Matrices are unpacked line by
+//! line, so that a sum walks straight through both.
 
-use wavesmith_isa::Generation;
+use wavesmith_isa::matrix::{Coordinates, Layout, Part, Product, Slot};
 
-use super::{Element, Meaning};
-use crate::row::LANES;
+use super::RUN;
 
-/// Four rows of the result, in up to 16 columns.
+/// One row of the result, in up to 16 columns.
 #[derive(Debug)]
 pub struct Tile {
-    /// What is added to a start in A for the first row, and to one in B for the first column.
-    pub a: usize,
-    pub b: usize,
-    /// The position of each row's first column.
-    pub sums: [usize; 4],
+    /// The positions of its first result, and of the first index in its row of a sparse A.
+    pub sums: u16,
+    pub index: u16,
+    /// Its lines of A and of B.
+    pub lines: [u8; 2],
+    /// Its row among the 16 of that line.
+    pub row: u8,
 }
 
 #[derive(Debug)]
 pub struct Plan {
-    /// For A and for B, the position of each k in the first row or column.
-    pub starts: [Vec<usize>; 2],
-    /// The items of A, B, C and D.
-    pub items: [usize; 4],
+    /// For A, B and C, the number of each run, in the order in which they are unpacked.
+    pub orders: [Vec<u8>; 3],
+    /// The runs in a line of A, and of B.
+    pub depths: [usize; 2],
+    /// For each k of a sparse A, what is added to a tile's `index`.
+    pub index_offsets: Vec<u16>,
     pub tiles: Vec<Tile>,
     /// The columns of a tile.
     pub width: usize,
+    pub runs_in_wave: usize,
 }
 
-struct Geometry {
-    meaning: Meaning,
-    generation: Generation,
-    lanes: usize,
+fn lanes(layout: &Layout) -> usize {
+    1 << layout.lane_bits().len()
+}
+
+fn position(layout: &Layout, at: Coordinates) -> usize {
+    let slot = layout.slot(at);
+    slot.item as usize * lanes(layout) + slot.lane as usize
+}
+
+pub fn slot(layout: &Layout, position: usize) -> Slot {
+    Slot {
+        lane: (position % lanes(layout)) as u32,
+        item: (position / lanes(layout)) as u32,
+    }
+}
+
+/// The first of every `width` positions, with its element.
+fn elements(layout: &Layout, width: usize) -> impl Iterator<Item = (usize, Coordinates)> {
+    let positions = (0..layout.items() as usize * lanes(layout)).step_by(width);
+    positions.filter_map(|position| Some((position, layout.coordinates(slot(layout, position))?)))
+}
+
+/// What each k adds to a position.
+fn offsets(layout: &Layout, depth: usize) -> impl Iterator<Item = usize> {
+    let origin = Coordinates::default();
+    (0..depth as u32).map(move |depth| position(layout, Coordinates { depth, ..origin }))
+}
+
+/// The numbers of the runs, line by line.
+fn order(layout: &Layout, depth: usize) -> Vec<u8> {
+    let starts = elements(layout, RUN).filter(|(_, at)| at.depth == 0);
+    let line = |(start, _)| offsets(layout, depth).map(move |offset| (start + offset) / RUN);
+    starts.flat_map(line).map(|run| run as u8).collect()
 }
 
 impl Plan {
-    pub fn new(meaning: Meaning, generation: Generation, lanes: usize) -> Plan {
-        let geometry = Geometry {
-            meaning,
-            generation,
-            lanes,
-        };
-        let [rows, columns, _] = meaning.shape;
-        let starts = [0, 1].map(|side| geometry.starts(side));
-        let [a_items, b_items] =
-            [0, 1].map(|side| starts[side].iter().max().map_or(0, |last| last / LANES + 1));
-        let sum_items = rows * columns * meaning.blocks / lanes;
-        let width = columns.min(16);
-        let mut tiles = Vec::new();
-        for block in 0..meaning.blocks {
-            // The blocks of MFMA lie side by side. WMMA has more rows of A in more registers.
-            let (a, b) = match geometry.is_mfma() {
-                true => (block * rows, block * columns),
-                false => (block * a_items * LANES, 0),
-            };
-            for row in (0..rows).step_by(4) {
-                tiles.extend((0..columns).step_by(width).map(|column| Tile {
-                    a: a + row,
-                    b: b + column,
-                    sums: std::array::from_fn(|below| {
-                        geometry.sum_start(block, row + below) + column
-                    }),
-                }));
-            }
-        }
-        let a_items = if geometry.is_mfma() {
-            a_items
+    /// `block_of_a` gives the block whose A serves a block.
+    pub fn new(product: Product, block_of_a: impl Fn(u32) -> u32) -> Plan {
+        let [a, b, d] = [Part::A, Part::B, Part::D].map(|part| product.layout(part));
+        let (indices, [_, columns, depth]) = (product.index_layout(), product.shape());
+        let held = if product.is_sparse() {
+            depth / 2
         } else {
-            a_items * meaning.blocks
+            depth
         };
+        let depths = [held as usize, depth as usize];
+        let orders = [order(&a, depths[0]), order(&b, depths[1]), order(&d, 1)];
+        let line = |side: usize, position: usize| {
+            let mut starts = orders[side].iter().step_by(depths[side]);
+            let line = starts.position(|&run| usize::from(run) == position / RUN);
+            line.expect("an element whose k is 0 starts a line") as u8
+        };
+        let tile = |(sums, at): (usize, Coordinates)| {
+            let (block, copy) = (block_of_a(at.block), sums & a.copies() as usize);
+            let in_a = position(&a, Coordinates { block, ..at }) + copy;
+            Tile {
+                sums: sums as u16,
+                index: indices.as_ref().map_or(0, |it| position(it, at)) as u16,
+                lines: [line(0, in_a), line(1, position(&b, at) + copy)],
+                row: (in_a % RUN) as u8,
+            }
+        };
+        let width = RUN.min(columns as usize);
+        let index_offsets = indices.iter().flat_map(|it| offsets(it, depths[0]));
         Plan {
-            starts,
-            items: [a_items, b_items, sum_items, sum_items],
-            tiles,
+            index_offsets: index_offsets.map(|offset| offset as u16).collect(),
+            tiles: elements(&d, width).map(tile).collect(),
+            runs_in_wave: lanes(&d) / RUN,
+            orders,
+            depths,
             width,
         }
     }
-}
-
-impl Geometry {
-    fn is_mfma(&self) -> bool {
-        self.generation < Generation::Gfx10
-    }
-
-    /// The lanes fall into groups, which take turns at holding a run of neighbouring k.
-    fn starts(&self, side: usize) -> Vec<usize> {
-        let Meaning {
-            shape,
-            blocks,
-            elements,
-            is_sparse,
-        } = self.meaning;
-        let bits = elements[side].bits() as usize;
-        let is_packed = is_sparse && side == 0;
-        let depth = if is_packed { shape[2] / 2 } else { shape[2] };
-        let group_size = shape[side] * if self.is_mfma() { blocks } else { 1 };
-        let groups = match self.generation {
-            // Every group holds a copy of it all.
-            Generation::Gfx11 => 1,
-            _ => (self.lanes / group_size).min(depth * bits / 32),
-        };
-        let longest_run = match bits {
-            4 | 6 => 32,
-            _ if is_sparse && self.generation == Generation::Gfx125 => 16,
-            _ => 128 / bits,
-        };
-        let longest_run = if is_packed && !self.is_mfma() {
-            longest_run / 2
-        } else {
-            longest_run
-        };
-        let run = longest_run.min(depth / groups);
-        let is_crossed = self.generation == Generation::Gfx12 && groups == 4 && bits <= 8;
-        let start = |k: usize| {
-            let (group, item) = (k / run % groups, k % run + run * (k / run / groups));
-            item * LANES + group_size * if is_crossed { crossed(group) } else { group }
-        };
-        (0..depth).map(start).collect()
-    }
-
-    fn sum_start(&self, block: usize, row: usize) -> usize {
-        let [rows, columns, _] = self.meaning.shape;
-        let groups = self.lanes / columns;
-        let (item, group) = match self.generation {
-            Generation::Gfx11 => (row / groups, row % groups),
-            Generation::Gfx12 if groups == 4 => (row % 4, crossed(row / 4)),
-            Generation::Gfx12 | Generation::Gfx125 => (8 * block + row % 8, row / 8),
-            _ => {
-                let height = if self.meaning.elements[3] == Element::F64 {
-                    1
-                } else {
-                    4
-                };
-                let side_by_side = LANES.div_ceil(rows * columns / height);
-                let item = block * (rows * columns / LANES)
-                    + row / (height * groups) * height
-                    + row % height;
-                (
-                    item,
-                    block % side_by_side + row / height % groups * side_by_side,
-                )
-            }
-        };
-        item * LANES + group * columns
-    }
-}
-
-/// In a wave64 of gfx12 the two middle groups change places.
-fn crossed(group: usize) -> usize {
-    [0, 2, 1, 3][group]
 }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use wavesmith_isa::{Capability, Target};
+use wavesmith_isa::matrix::{self, Part, Product};
+use wavesmith_isa::{Capability, Generation, Target, syntax};
 
 use crate::build;
 use crate::registers::{self, State};
@@ -117,6 +118,21 @@ fn sparse_indices(a: &[Slot], random: &mut Rng) -> Values {
     indices
 }
 
+/// A product cannot show how k is numbered, but the order of its sum depends on that.
+fn check_tables(target: Target, program: &str, slots: &[Vec<Slot>]) {
+    let product = Product::of(&syntax::parse_line(&target, program.as_bytes()).unwrap()).unwrap();
+    for (part, slots) in [Part::A, Part::B].into_iter().zip(slots) {
+        let layout = product.layout(part);
+        for slot in slots {
+            let (lane, item) = (slot.lane as u32, slot.item as u32);
+            if let Some(at) = layout.coordinates(matrix::Slot { lane, item }) {
+                let at = [at.block, at.row, at.column, at.depth].map(|it| it as usize);
+                assert_eq!(at, slot.at, "{target}: {program}");
+            }
+        }
+    }
+}
+
 fn check(target: Target, row: &str) {
     let [instruction, kinds, layouts] = row.split(" | ").map(str::trim).collect::<Vec<_>>()[..]
     else {
@@ -126,10 +142,13 @@ fn check(target: Target, row: &str) {
     let slots: Vec<_> = layouts.split(' ').map(slots).collect();
     let (mnemonic, modifiers) = instruction.split_once(' ').unwrap_or((instruction, ""));
     let mut random = Rng::with_seed(7);
+    // gfx11 is inexact where floats of both signs meet.
+    let is_inexact = target.gpu.generation() == Generation::Gfx11 && kinds[2] != "i32";
+    let lowest = if is_inexact { 0 } else { -3 };
     let [a, b, c] = [0, 1, 2].map(|index| {
         slots[index]
             .iter()
-            .map(|slot| (slot.at, random.i32(-3..=3)))
+            .map(|slot| (slot.at, random.i32(lowest..=3)))
             .collect::<Values>()
     });
     let is_sparse = mnemonic.contains("smfmac") || mnemonic.contains("swmmac");
@@ -159,10 +178,17 @@ fn check(target: Target, row: &str) {
     let second = place(&mut state, ('v', 32), kinds[1], &slots[1], &b);
     let addend = place(&mut state, sums, kinds[2], &slots[2], &c);
     let third = indices.map_or(addend.clone(), |indices| {
-        place(&mut state, ('v', 60), "i2", &slots[0], &indices)
+        place(
+            &mut state,
+            ('v', 60),
+            "i2",
+            slots.get(3).unwrap_or(&slots[0]),
+            &indices,
+        )
     });
     place(&mut expected, sums, kinds[2], &slots[2], &d);
     let program = format!("{mnemonic} {addend}, {first}, {second}, {third} {modifiers}");
+    check_tables(target, &program, &slots);
     let found = registers::run(target, &program, &state, false).unwrap();
     assert!(
         expected.iter().all(|(name, row)| found[name] == *row),

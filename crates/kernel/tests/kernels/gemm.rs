@@ -23,9 +23,12 @@ fn check(gemm: &Gemm, target: Target, sizes: [usize; 3], beta: f32) -> Kernel {
 
 fn check_kernel(gemm: &Gemm, kernel: Kernel, [m, n, k]: [usize; 3], beta: f32) -> Kernel {
     let mut random = fastrand::Rng::with_seed((m * n + k) as u64);
+    // gfx11's WMMA is inexact where products of both signs meet.
+    let is_inexact = kernel.target().gpu.name().starts_with("gfx11") && gemm.element != Type::F32;
+    let lowest = if is_inexact { 0 } else { -2 };
     let [a, b, mut c] = [m * k, k * n, m * n].map(|count| {
         (0..count)
-            .map(|_| random.i32(-2..=2) as f32)
+            .map(|_| random.i32(lowest..=2) as f32)
             .collect::<Vec<_>>()
     });
     let of_a = |i, l| {
