@@ -41,12 +41,18 @@ save share/bash-completion/completions/wavesmith "$program" completions bash
 save share/zsh/site-functions/_wavesmith "$program" completions zsh
 save share/fish/vendor_completions.d/wavesmith.fish "$program" completions fish
 
-shared=so
-[ "$(uname)" != Darwin ] || shared=dylib
+# A program that exported the static library's comgr functions would capture AMD's inner calls.
+shared=so hide=-Wl,--exclude-libs,libwavesmith_c.a
+[ "$(uname)" != Darwin ] || shared=dylib hide=
 copy 755 lib "$built/libwavesmith_c.$shared"
 copy 644 lib "$built/libwavesmith_c.a"
 copy 644 include "$capi"/include/*.h
-for path in pkgconfig/wavesmith.pc cmake/wavesmith/wavesmith-config.cmake \
-    cmake/wavesmith/wavesmith-config-version.cmake; do
-    save "lib/$path" sed "s/@VERSION@/$version/" "$capi/packaging/${path##*/}.in"
+# What bears AMD's names lies in a folder of ours, where only those find it who ask for it.
+comgr=wavesmith/comgr
+save "lib/$comgr/include/amd_comgr/amd_comgr.h" cat "$capi/include/wavesmith_comgr.h"
+for path in pkgconfig/wavesmith.pc \
+    cmake/wavesmith/wavesmith-config.cmake cmake/wavesmith/wavesmith-config-version.cmake \
+    "$comgr/lib/cmake/amd_comgr/amd_comgr-config.cmake" \
+    "$comgr/lib/cmake/amd_comgr/amd_comgr-config-version.cmake"; do
+    save "lib/$path" sed "s/@VERSION@/$version/; s/@HIDE@/$hide/" "$capi/packaging/${path##*/}.in"
 done

@@ -1,10 +1,12 @@
-//! The part of AMD's comgr interface, version 2.4, that assembling in process uses.
+//! The part of AMD's comgr interface, versions 2 and 3, that assembling in process uses.
 //!
 //! Its enumerations are plain integers here, since C may pass any value for one.
 
 mod action;
 mod action_info;
+mod action_kind;
 mod data;
+mod log;
 mod metadata;
 
 use std::ffi::{c_char, c_uint};
@@ -16,8 +18,6 @@ pub type amd_comgr_status_t = c_uint;
 pub const AMD_COMGR_STATUS_SUCCESS: amd_comgr_status_t = 0;
 pub const AMD_COMGR_STATUS_ERROR: amd_comgr_status_t = 1;
 pub const AMD_COMGR_STATUS_ERROR_INVALID_ARGUMENT: amd_comgr_status_t = 2;
-#[allow(dead_code, reason = "for the header")]
-pub const AMD_COMGR_STATUS_ERROR_OUT_OF_RESOURCES: amd_comgr_status_t = 3;
 
 pub const AMD_COMGR_INTERFACE_VERSION_MAJOR: usize = 2;
 pub const AMD_COMGR_INTERFACE_VERSION_MINOR: usize = 4;

@@ -1,6 +1,7 @@
 //! `libwavesmith_c`. It only translates: the work is done by the `wavesmith` crate.
 //!
-//! The headers in `include/` are generated from this source, comments included.
+//! `include/wavesmith.h` is generated from this source, comments included, and so is the list of
+//! functions in `include/wavesmith_comgr.h`.
 
 #![allow(unsafe_code, reason = "every function is called from C")]
 #![allow(non_camel_case_types, reason = "types have the names that C sees")]
@@ -12,7 +13,6 @@
 )]
 
 mod comgr;
-mod flags;
 mod handles;
 mod own;
 mod pointers;

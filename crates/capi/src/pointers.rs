@@ -3,7 +3,7 @@
 //! The one rule for every function of the library: a pointer is null, or it is valid during the
 //! call for what its type and its size say, and a string ends in a zero. Null is caught here.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, OsString, c_char};
 use std::mem::MaybeUninit;
 
 /// An argument is null, stale, or none of the values that it can have.
@@ -45,14 +45,19 @@ pub unsafe fn text<'a>(string: *const c_char) -> Result<&'a str, BadArgument> {
     optional_text(string)?.ok_or(BadArgument)
 }
 
-/// The strings of an array that ends in null. A null array has none.
-pub unsafe fn texts<'a>(mut list: *const *const c_char) -> Result<Vec<&'a str>, BadArgument> {
-    let mut texts = Vec::new();
+/// A path or a flag, which need not be UTF-8. Null is the empty one.
+pub unsafe fn word(string: *const c_char) -> OsString {
+    wavesmith::base::os_string(optional_bytes(string).unwrap_or_default())
+}
+
+/// The words of an array that ends in null. A null array has none.
+pub unsafe fn words(mut list: *const *const c_char) -> Vec<OsString> {
+    let mut words = Vec::new();
     while !list.is_null() && !(*list).is_null() {
-        texts.push(text(*list)?);
+        words.push(word(*list));
         list = list.add(1);
     }
-    Ok(texts)
+    words
 }
 
 /// `bytes` with a zero after them.

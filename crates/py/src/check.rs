@@ -7,13 +7,13 @@ use wavesmith::binary::Binary;
 use wavesmith::check::{Options, check_source, fix_source};
 use wavesmith::obj::{bundle, elf};
 
-use crate::errors::{Outcome, bad_value, to_python};
+use crate::errors::{Outcome, bad_value, incomplete_fix, to_python, warn};
 use crate::jobs::{FILE_NAME, SOURCE_NAME};
 use crate::options::{Keywords, Text};
 
 fn checker(keywords: &Keywords<'_>) -> PyResult<Options> {
-    let mut options = Options::default();
-    options.advise = keywords.take_or_default("advise")?;
+    let mut options = keywords.flags()?.checker();
+    keywords.set("advise", &mut options.advise)?;
     for name in keywords.take_or_default::<Vec<String>>("allow")? {
         options
             .allowed
@@ -55,7 +55,10 @@ pub fn check<'py>(
     Ok(to_python(py, &report.diagnostics())?)
 }
 
-/// `source` with the waits and nops that it lacks. `check` tells what else is wrong with it.
+/// `source` with the waits and nops that it lacks.
+///
+/// If errors remain it raises `IncompleteFix`, which has them and the text as far as it was
+/// repaired. Warnings that remain are issued as `SourceWarning`.
 #[pyfunction]
 #[pyo3(signature = (source, target=None, **options))]
 pub fn fix(
@@ -73,5 +76,13 @@ pub fn fix(
     keywords.finish()?;
     let report = py.detach(|| fix_source(&name, bytes, &assembler, &options))?;
     let text = report.repair.as_ref().map_or(bytes, |repair| &repair.text);
-    Ok(String::from_utf8_lossy(text).into_owned())
+    let (text, remaining) = (
+        String::from_utf8_lossy(text).into_owned(),
+        report.diagnostics(),
+    );
+    if remaining.has_errors() {
+        return Err(incomplete_fix(py, &remaining, &text)?.into());
+    }
+    warn(py, &remaining)?;
+    Ok(text)
 }

@@ -96,6 +96,15 @@ pub fn to_python<'py>(
     diagnostics.iter().map(convert).collect()
 }
 
+/// The exception for a repair that gave `text` and left the findings `remaining`.
+pub fn incomplete_fix(py: Python<'_>, remaining: &[Diagnostic], text: &str) -> PyResult<PyErr> {
+    let arguments = (to_python(py, remaining)?, text);
+    let error = py
+        .import(MODULE)?
+        .call_method1("IncompleteFix", arguments)?;
+    Ok(PyErr::from_value(error))
+}
+
 /// Issues a `SourceWarning` for each of `warnings`.
 pub fn warn(py: Python<'_>, warnings: &[Diagnostic]) -> PyResult<()> {
     if warnings.is_empty() {

@@ -33,9 +33,10 @@ pub fn assemble(
     let mut options = BuildOptions::new(assembler.target);
     options.linker = keywords.linker(assembler.limits)?;
     (options.name, options.assembler) = (keywords.name(SOURCE_NAME)?, assembler);
+    let rule = keywords.flags()?.warnings;
     keywords.finish()?;
     let built = py.detach(|| wavesmith::build_with(source.bytes(), &options))?;
-    warn(py, &built.warnings)?;
+    warn(py, &rule.accept(built.warnings)?)?;
     Ok(built.code_object)
 }
 
@@ -53,9 +54,10 @@ pub fn assemble_object(
         keywords.name(SOURCE_NAME)?,
         keywords.assembler(target, source.bytes())?,
     );
+    let rule = keywords.flags()?.warnings;
     keywords.finish()?;
     let assembly = py.detach(|| asm::assemble(&name, source.bytes(), &options))?;
-    warn(py, &assembly.warnings)?;
+    warn(py, &rule.accept(assembly.warnings)?)?;
     Ok(assembly.object)
 }
 
@@ -100,15 +102,16 @@ pub fn link(
     options: Option<&Bound<'_, PyDict>>,
 ) -> Outcome<Vec<u8>> {
     let (objects, keywords) = (named(objects)?, Keywords::new(options)?);
+    let rule = keywords.flags()?.warnings;
     let mut options = keywords.linker(keywords.limits()?)?;
-    options.relocatable = relocatable;
+    options.relocatable |= relocatable;
     keywords.finish()?;
     let inputs = objects
         .iter()
         .map(|(name, bytes)| linker::Input::new(name, bytes));
     let inputs = Vec::from_iter(inputs);
     let linked = py.detach(|| linker::link(&inputs, &options))?;
-    warn(py, linked.warnings())?;
+    warn(py, &rule.accept(linked.warnings().to_vec())?)?;
     Ok(py.detach(|| linked.to_vec()))
 }
 

@@ -28,8 +28,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::toolchain::{
-        assemble_file, compile_file, compiler_version, compress_file, link_files, list_file,
-        rocm_version, unbundle_file,
+        assemble_file, compile_file, compiler_arguments, compiler_version, compress_file,
+        link_files, list_file, rocm_version, unbundle_file,
     };
 
     #[pymodule_export]

@@ -1,6 +1,8 @@
 //! Arguments that several functions share.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::conversion::FromPyObjectOwned;
@@ -9,6 +11,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::PyDict;
 use wavesmith::base::Limits;
+use wavesmith::flags::ClangFlags;
 use wavesmith::obj::link::{self, Strip};
 use wavesmith::{Target, WaveSize, asm};
 
@@ -33,16 +36,22 @@ impl Text {
 }
 
 /// A function's `**options`. Each group of options takes its own, and `finish` refuses the rest.
-pub struct Keywords<'py>(Option<Bound<'py, PyDict>>);
+pub struct Keywords<'py> {
+    left: Option<Bound<'py, PyDict>>,
+    flags: OnceCell<ClangFlags>,
+}
 
 impl<'py> Keywords<'py> {
     pub fn new(options: Option<&Bound<'py, PyDict>>) -> PyResult<Self> {
-        Ok(Keywords(options.map(|given| given.copy()).transpose()?))
+        Ok(Keywords {
+            left: options.map(|given| given.copy()).transpose()?,
+            flags: OnceCell::new(),
+        })
     }
 
     /// The option `name`, unless it is absent or `None`.
     pub fn take<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
-        let Some(options) = &self.0 else {
+        let Some(options) = &self.left else {
             return Ok(None);
         };
         let value = options.call_method1("pop", (name, options.py().None()))?;
@@ -66,7 +75,7 @@ impl<'py> Keywords<'py> {
     }
 
     pub fn finish(self) -> PyResult<()> {
-        match self.0.and_then(|options| options.iter().next()) {
+        match self.left.and_then(|options| options.iter().next()) {
             Some((name, _)) => Err(PyTypeError::new_err(format!(
                 "unexpected keyword argument '{name}'"
             ))),
@@ -79,8 +88,17 @@ impl<'py> Keywords<'py> {
         Ok(self.take("name")?.unwrap_or_else(|| default.into()))
     }
 
+    /// The option `flags`, in clang's spellings. The other options add to what these say.
+    pub fn flags(&self) -> PyResult<&ClangFlags> {
+        let words: Vec<OsString> = self.take_or_default("flags")?;
+        let parsed = ClangFlags::parse(words).map_err(bad_value)?;
+        // Several groups of options ask, and the first one has taken the words.
+        Ok(self.flags.get_or_init(|| parsed))
+    }
+
     pub fn limits(&self) -> PyResult<Limits> {
-        let mut limits = Limits::default();
+        let by_flags = self.flags.get().map(ClangFlags::limits).transpose();
+        let mut limits = by_flags.map_err(bad_value)?.unwrap_or_default();
         for (name, value) in self.take_or_default::<BTreeMap<String, u64>>("limits")? {
             limits
                 .apply(&format!("{name}={value}"))
@@ -109,12 +127,11 @@ impl<'py> Keywords<'py> {
 
     /// How to assemble `source`. With no target named, its `.amdgcn_target` line gives one.
     pub fn assembler(&self, target: Option<&str>, source: &[u8]) -> PyResult<asm::Options> {
-        let target = target
-            .map(Target::from_isa_name)
-            .or_else(|| wavesmith::declared_target(source))
-            .ok_or_else(|| bad_value("name a target: the source has no `.amdgcn_target` line"))?;
-        let mut options = asm::Options::new(self.target(target.map_err(bad_value)?)?);
-        options.include_directories = self.take_or_default("include_directories")?;
+        let options = self.flags()?.assembler_for(target, source);
+        let mut options = options.map_err(bad_value)?;
+        options.target = self.target(options.target)?;
+        let directories: Vec<PathBuf> = self.take_or_default("include_directories")?;
+        options.include_directories.extend(directories);
         let files: BTreeMap<PathBuf, Text> = self.take_or_default("include_files")?;
         options.include_files = Vec::from_iter(
             files
@@ -122,22 +139,22 @@ impl<'py> Keywords<'py> {
                 .map(|(name, text)| (name, text.bytes().into())),
         );
         let definitions: BTreeMap<String, i64> = self.take_or_default("definitions")?;
-        options.definitions = Vec::from_iter(definitions);
-        options.debug.generate = self.take_or_default("debug")?;
+        options.definitions.extend(definitions);
+        self.set("debug", &mut options.debug.generate)?;
         options.limits = self.limits()?;
         Ok(options)
     }
 
     pub fn linker(&self, limits: Limits) -> PyResult<link::Options> {
-        let mut options = link::Options::default();
+        let mut options = self.flags()?.linker().map_err(bad_value)?;
         if let Some(kind) = self.take::<String>("build_id")? {
             options.build_id = kind.parse().map_err(bad_value)?;
         }
         if self.take_or_default("strip")? {
             options.strip = Strip::All;
         }
-        options.gc_sections = self.take_or_default("gc_sections")?;
-        options.allow_undefined = self.take_or_default("allow_undefined")?;
+        self.set("gc_sections", &mut options.gc_sections)?;
+        self.set("allow_undefined", &mut options.allow_undefined)?;
         options.limits = limits;
         Ok(options)
     }

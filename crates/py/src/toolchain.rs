@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use wavesmith::WaveSize;
+use wavesmith::flags::ClangFlags;
 use wavesmith::toolchain::{self, Assembler, Bundler, Compiler, Linker};
 
 use crate::errors::{Outcome, bad_value};
@@ -17,16 +18,6 @@ pub struct AssemblerSettings {
     #[pyo3(attribute("_version_number"))]
     code_object_version: u32,
     debug: bool,
-}
-
-/// The attributes of a `wavesmith.toolchain.Compiler`.
-#[derive(FromPyObject)]
-pub struct CompilerSettings {
-    path: PathBuf,
-    build_id_kind: String,
-    asan_build: bool,
-    save_temps: bool,
-    extra_arguments: Vec<OsString>,
 }
 
 #[pyfunction]
@@ -49,11 +40,14 @@ pub fn assemble_file(
 #[pyfunction]
 pub fn link_files(
     py: Python<'_>,
-    build_id: &str,
+    flags: Vec<OsString>,
     objects: Vec<PathBuf>,
     output: PathBuf,
 ) -> Outcome<String> {
-    let linker = Linker::new(build_id.parse().map_err(bad_value)?);
+    let mut linker = Linker::default();
+    linker.options = ClangFlags::parse(flags)
+        .and_then(|flags| flags.linker())
+        .map_err(bad_value)?;
     Ok(py.detach(|| linker.link(&objects, &output))?)
 }
 
@@ -72,20 +66,31 @@ pub fn unbundle_file(py: Python<'_>, target: &str, file: PathBuf, output: PathBu
     Ok(py.detach(|| Bundler::new().unbundle(target, &file, &output))?)
 }
 
+/// The launcher, and the whole start of a command, which includes it.
+#[pyfunction]
+pub fn compiler_arguments(
+    path: PathBuf,
+    build_id_kind: &str,
+    address_sanitizer: bool,
+    save_temps: bool,
+) -> (Vec<OsString>, Vec<OsString>) {
+    let mut compiler = Compiler::new(path, build_id_kind);
+    (compiler.address_sanitizer, compiler.save_temps) = (address_sanitizer, save_temps);
+    (compiler.launcher.clone(), compiler.default_arguments())
+}
+
 #[pyfunction]
 pub fn compile_file(
     py: Python<'_>,
-    settings: CompilerSettings,
+    arguments: Vec<OsString>,
     include_folder: PathBuf,
     targets: Vec<String>,
     source: PathBuf,
     output: PathBuf,
 ) -> Outcome<String> {
-    let mut compiler = Compiler::new(settings.path, settings.build_id_kind);
-    compiler.address_sanitizer = settings.asan_build;
-    compiler.save_temps = settings.save_temps;
-    compiler.extra_arguments = settings.extra_arguments;
-    Ok(py.detach(|| compiler.compile(&include_folder, &targets, &source, &output))?)
+    Ok(py.detach(|| {
+        Compiler::compile_with(arguments, &include_folder, &targets, &source, &output)
+    })?)
 }
 
 #[pyfunction]

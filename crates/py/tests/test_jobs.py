@@ -177,3 +177,31 @@ def test_the_examples_of_the_manual_run(repository):
     examples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
+
+
+def test_flags_have_clangs_grammar(source):
+    flags = ["-mcode-object-version=4", "-Wl,--build-id=md5", "-O3", "-Wno-everything"]
+    expected = wavesmith.assemble(source, code_object_version=4, build_id="md5")
+    assert wavesmith.assemble(source, flags=flags) == expected
+    assert wavesmith.link([wavesmith.assemble_object(source, flags=flags)], flags=flags) == expected
+    assert wavesmith.accepts("s_mov_b32 s0, N", "gfx900", flags=["-Wa,-defsym,N=1"])
+    with pytest.raises(wavesmith.Error, match="careful"):
+        wavesmith.assemble('.warning "careful"', "gfx900", flags=["-Wa,--fatal-warnings"])
+    with pytest.raises(ValueError, match="-mfast"):
+        wavesmith.assemble(source, flags=["-mfast"])
+
+
+def test_fix_reports_what_it_could_not_repair():
+    hasty = "ds_read_b32 v1, v0\nv_mov_b32 v2, v1\n"
+    with pytest.raises(wavesmith.IncompleteFix) as raised:
+        wavesmith.fix(f"{hasty}.rept 2\n{hasty}.endr\ns_endpgm\n", "gfx942")
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert error.text.splitlines()[1] == "s_waitcnt lgkmcnt(0)"
+    assert [(one.code, one.line) for one in error.diagnostics] == [("wait-missing", 6)]
+    with pytest.warns(wavesmith.SourceWarning, match="careful"):
+        assert "s_waitcnt" in wavesmith.fix(f'{hasty}.warning "careful"\ns_endpgm\n', "gfx942")
+
+
+def test_an_unknown_code_cannot_be_allowed(source):
+    with pytest.raises(ValueError, match="nonsense"):
+        wavesmith.check(source, allow=["nonsense"])

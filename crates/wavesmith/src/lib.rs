@@ -29,6 +29,7 @@ pub mod binary;
 mod build;
 pub mod check;
 mod declared_target;
+pub mod flags;
 pub mod kernel;
 pub mod toolchain;
 

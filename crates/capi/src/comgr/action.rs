@@ -1,77 +1,63 @@
 //! The actions: assembling, and linking.
 
-use std::ffi::c_uint;
-
+use wavesmith::base::os_string;
+use wavesmith::flags::ClangFlags;
 use wavesmith::obj::link;
 use wavesmith::{Diagnostic, Diagnostics, asm};
 
 use super::action_info::{Info, amd_comgr_action_info_t};
+use super::action_kind::{AMD_COMGR_ACTION_LAST, Step, amd_comgr_action_kind_t};
 use super::data::{
     AMD_COMGR_DATA_KIND_EXECUTABLE, AMD_COMGR_DATA_KIND_INCLUDE, AMD_COMGR_DATA_KIND_LOG,
-    AMD_COMGR_DATA_KIND_RELOCATABLE, AMD_COMGR_DATA_KIND_SOURCE, Data, amd_comgr_data_kind_t,
-    amd_comgr_data_set_t,
+    AMD_COMGR_DATA_KIND_RELOCATABLE, AMD_COMGR_DATA_KIND_SOURCE, Data, amd_comgr_data_set_t,
+    of_kind,
 };
-use super::{ERROR, Failure, INVALID, amd_comgr_status_t, guard};
-use crate::flags::Flags;
-
-pub type amd_comgr_action_kind_t = c_uint;
-pub const AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_RELOCATABLE: amd_comgr_action_kind_t = 0x8;
-pub const AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE: amd_comgr_action_kind_t = 0x9;
-pub const AMD_COMGR_ACTION_ASSEMBLE_SOURCE_TO_RELOCATABLE: amd_comgr_action_kind_t = 0xA;
-pub const AMD_COMGR_ACTION_LAST: amd_comgr_action_kind_t = 0xF;
-
-/// comgr 3 dropped two earlier actions, and so numbers ours that much lower.
-const DROPPED_BY_VERSION_3: amd_comgr_action_kind_t = 2;
-
-const VERSION_3_HELP: &str = "comgr 3 numbers its actions differently; with its header, compile \
-                              with -Damd_comgr_do_action=wavesmith_comgr3_do_action";
+use super::{ERROR, Failure, INVALID, amd_comgr_status_t, guard, log};
 
 /// One action under way.
 struct Action {
     info: Info,
     inputs: Vec<Data>,
     outputs: Vec<Data>,
-    warnings: Diagnostics,
+    log: String,
 }
 
 impl Action {
-    fn perform(&mut self, kind: amd_comgr_action_kind_t) -> Result<(), Diagnostics> {
-        let step = match kind {
-            AMD_COMGR_ACTION_ASSEMBLE_SOURCE_TO_RELOCATABLE => Action::assemble,
-            AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE
-            | AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_RELOCATABLE => Action::link,
-            _ => {
-                let message = format!("wavesmith assembles and links, but has no action {kind}");
-                return Err(wrong_action(message));
-            }
-        };
-        let mut flags = Flags::parse(&self.info.options())?;
-        flags.link.relocatable |= kind == AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_RELOCATABLE;
-        step(self, &flags)
+    fn perform(&mut self, step: Step) -> Result<(), Diagnostics> {
+        let options = self.info.options();
+        if log::is_verbose() {
+            let isa = &self.info.isa_name;
+            self.log += &format!("wavesmith: {step:?} for `{isa}` with {options:?}\n");
+        }
+        let mut flags = ClangFlags::parse(options).map_err(Diagnostic::from)?;
+        flags.relocatable |= step == Step::LinkToRelocatable;
+        match step {
+            Step::Assemble => self.assemble(&flags),
+            Step::LinkToRelocatable | Step::LinkToExecutable => self.link(&flags),
+        }
     }
 
-    fn assemble(&mut self, flags: &Flags) -> Result<(), Diagnostics> {
-        let mut options = flags.assembler(Some(&self.info.isa_name), &[])?;
+    fn assemble(&mut self, flags: &ClangFlags) -> Result<(), Diagnostics> {
+        let options = flags.assembler_for(Some(&self.info.isa_name), &[]);
+        let mut options = options.map_err(Diagnostic::from)?;
         let includes = of_kind(&self.inputs, AMD_COMGR_DATA_KIND_INCLUDE);
         options.include_files = includes
-            .map(|data| (data.display_name().into(), data.bytes().into()))
+            .map(|data| (os_string(data.name()).into(), data.bytes().into()))
             .collect();
         if !self.info.working_directory.is_empty() {
-            let directory = self.info.working_directory.as_str();
+            let directory = self.info.working_directory.clone();
             options.include_directories.push(directory.into());
         }
         for source in of_kind(&self.inputs, AMD_COMGR_DATA_KIND_SOURCE) {
-            let name = source.display_name();
-            let assembly = asm::assemble(&name, source.bytes(), &options)?;
-            self.warnings.extend(flags.wanted(assembly.warnings));
-            let kind = AMD_COMGR_DATA_KIND_RELOCATABLE;
-            self.outputs
-                .push(Data::new(kind, name + ".o", assembly.object));
+            let assembly = asm::assemble(&source.display_name(), source.bytes(), &options)?;
+            self.log += &crate::log(&flags.warnings.accept(assembly.warnings)?);
+            let (kind, name) = (AMD_COMGR_DATA_KIND_RELOCATABLE, source.object_name());
+            self.outputs.push(Data::new(kind, name, assembly.object));
         }
         Ok(())
     }
 
-    fn link(&mut self, flags: &Flags) -> Result<(), Diagnostics> {
+    fn link(&mut self, flags: &ClangFlags) -> Result<(), Diagnostics> {
         let objects: Vec<_> = of_kind(&self.inputs, AMD_COMGR_DATA_KIND_RELOCATABLE)
             .map(|data| (data.display_name(), data.bytes()))
             .collect();
@@ -81,10 +67,10 @@ impl Action {
         let inputs = objects
             .iter()
             .map(|(name, bytes)| link::Input::new(name, bytes));
-        let linked = link::link(&Vec::from_iter(inputs), &flags.link)?;
-        self.warnings
-            .extend(flags.wanted(linked.warnings().to_vec().into()));
-        let (kind, name) = match flags.link.relocatable {
+        let options = flags.linker().map_err(Diagnostic::from)?;
+        let linked = link::link(&Vec::from_iter(inputs), &options)?;
+        self.log += &crate::log(&flags.warnings.accept(linked.warnings().to_vec())?);
+        let (kind, name) = match options.relocatable {
             true => (AMD_COMGR_DATA_KIND_RELOCATABLE, "a.o"),
             false => (AMD_COMGR_DATA_KIND_EXECUTABLE, "a.so"),
         };
@@ -93,14 +79,8 @@ impl Action {
     }
 }
 
-fn of_kind(all: &[Data], kind: amd_comgr_data_kind_t) -> impl Iterator<Item = &Data> {
-    all.iter().filter(move |data| data.kind == kind)
-}
-
 fn wrong_action(message: impl Into<String>) -> Diagnostics {
-    Diagnostic::error("wrong-action", message)
-        .with_help(VERSION_3_HELP)
-        .into()
+    Diagnostic::error("wrong-action", message).into()
 }
 
 fn do_action(
@@ -109,24 +89,29 @@ fn do_action(
     input: amd_comgr_data_set_t,
     result: amd_comgr_data_set_t,
 ) -> Result<(), Failure> {
-    let lacks_isa =
-        kind == AMD_COMGR_ACTION_ASSEMBLE_SOURCE_TO_RELOCATABLE && info.isa_name.is_empty();
-    if kind > AMD_COMGR_ACTION_LAST || lacks_isa {
+    let inputs = input.members()?;
+    let step = Step::of(kind, &inputs);
+    if kind > AMD_COMGR_ACTION_LAST || step == Some(Step::Assemble) && info.isa_name.is_empty() {
         return Err(INVALID);
     }
     let mut action = Action {
         info,
-        inputs: input.members()?,
+        inputs,
         outputs: Vec::new(),
-        warnings: Diagnostics::default(),
+        log: String::new(),
     };
-    let errors = action.perform(kind).err().unwrap_or_default();
+    let errors = match step {
+        Some(step) => action.perform(step).err().unwrap_or_default(),
+        None => wrong_action(format!(
+            "wavesmith assembles and links, but has no action {kind} for these inputs"
+        )),
+    };
+    let text = log::redirect(action.log + &crate::log(&errors));
     if action.info.logging {
-        let log = crate::log(&action.warnings) + &crate::log(&errors);
-        let log = Data::new(AMD_COMGR_DATA_KIND_LOG, "comgr.log", log.into());
+        let log = Data::new(AMD_COMGR_DATA_KIND_LOG, "comgr.log", text.into());
         action.outputs.push(log);
     }
-    result.replace(action.outputs)?;
+    result.add(action.outputs)?;
     errors.is_empty().then_some(()).ok_or(ERROR)
 }
 
@@ -138,20 +123,4 @@ pub extern "C" fn amd_comgr_do_action(
     result: amd_comgr_data_set_t,
 ) -> amd_comgr_status_t {
     guard(|| do_action(kind, Info::of(info)?, input, result))
-}
-
-/// amd_comgr_do_action for a program that is compiled with the header of comgr 3.
-#[unsafe(no_mangle)]
-pub extern "C" fn wavesmith_comgr3_do_action(
-    kind: amd_comgr_action_kind_t,
-    info: amd_comgr_action_info_t,
-    input: amd_comgr_data_set_t,
-    result: amd_comgr_data_set_t,
-) -> amd_comgr_status_t {
-    amd_comgr_do_action(
-        kind.saturating_add(DROPPED_BY_VERSION_3),
-        info,
-        input,
-        result,
-    )
 }

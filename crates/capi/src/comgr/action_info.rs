@@ -1,8 +1,9 @@
 //! The settings of an action, and the ISA names that it can be given.
 
-use std::ffi::{c_char, c_uint};
+use std::ffi::{OsString, c_char, c_uint};
 use std::sync::LazyLock;
 
+use wavesmith::base::os_string;
 use wavesmith::isa::target::TRIPLE;
 use wavesmith::{Gpu, Target};
 
@@ -19,7 +20,7 @@ static ISA_NAMES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
 
 pub type amd_comgr_language_t = c_uint;
 pub const AMD_COMGR_LANGUAGE_NONE: amd_comgr_language_t = 0;
-pub const AMD_COMGR_LANGUAGE_LAST: amd_comgr_language_t = 4;
+pub const AMD_COMGR_LANGUAGE_LAST: amd_comgr_language_t = 5;
 
 #[repr(C)]
 pub struct amd_comgr_action_info_t {
@@ -30,12 +31,12 @@ pub struct amd_comgr_action_info_t {
 pub(super) struct Info {
     /// Empty if none is set.
     pub isa_name: String,
-    pub working_directory: String,
+    pub working_directory: OsString,
     pub logging: bool,
     language: amd_comgr_language_t,
     /// The options are this string, unless they were last set as a list.
-    option_string: String,
-    option_list: Option<Vec<String>>,
+    option_string: OsString,
+    option_list: Option<Vec<OsString>>,
 }
 
 impl Info {
@@ -43,19 +44,18 @@ impl Info {
         Ok(INFOS.get(info.handle)?)
     }
 
-    pub fn options(&self) -> Vec<String> {
-        let split = || self.option_string.split(' ').map(String::from).collect();
+    pub fn options(&self) -> Vec<OsString> {
+        let words = self
+            .option_string
+            .as_encoded_bytes()
+            .split(|&byte| byte == b' ');
+        let split = || words.map(os_string).collect();
         self.option_list.clone().unwrap_or_else(split)
     }
 }
 
 fn change(info: amd_comgr_action_info_t, work: impl FnOnce(&mut Info)) -> Result<(), Failure> {
     Ok(INFOS.with(info.handle, work)?)
-}
-
-/// Null clears a setting, as the empty string does.
-unsafe fn setting(string: *const c_char) -> Result<String, Failure> {
-    Ok(pointers::optional_text(string)?.unwrap_or("").into())
 }
 
 #[unsafe(no_mangle)]
@@ -96,7 +96,9 @@ pub unsafe extern "C" fn amd_comgr_action_info_set_isa_name(
     isa_name: *const c_char,
 ) -> amd_comgr_status_t {
     guard(|| {
-        let name = setting(isa_name)?;
+        let name = pointers::optional_text(isa_name)?
+            .unwrap_or_default()
+            .to_owned();
         let is_known = name.starts_with(TRIPLE) && Target::from_isa_name(&name).is_ok();
         if !is_known && !name.is_empty() {
             return Err(INVALID);
@@ -141,7 +143,7 @@ pub unsafe extern "C" fn amd_comgr_action_info_set_options(
     options: *const c_char,
 ) -> amd_comgr_status_t {
     guard(|| {
-        let options = setting(options)?;
+        let options = pointers::word(options);
         change(action_info, |info| {
             (info.option_string, info.option_list) = (options, None)
         })
@@ -156,7 +158,7 @@ pub unsafe extern "C" fn amd_comgr_action_info_get_options(
 ) -> amd_comgr_status_t {
     guard(|| match Info::of(action_info)? {
         info if info.option_list.is_some() => Err(ERROR),
-        info => copy_string_out(info.option_string, size, options),
+        info => copy_string_out(info.option_string.into_encoded_bytes(), size, options),
     })
 }
 
@@ -169,7 +171,7 @@ pub unsafe extern "C" fn amd_comgr_action_info_set_option_list(
     guard(|| {
         let mut list = Vec::new();
         for &option in pointers::array(options, count)? {
-            list.push(pointers::text(option)?.to_owned());
+            list.push(os_string(pointers::optional_bytes(option).ok_or(INVALID)?));
         }
         change(action_info, |info| info.option_list = Some(list))
     })
@@ -194,7 +196,11 @@ pub unsafe extern "C" fn amd_comgr_action_info_get_option_list_item(
 ) -> amd_comgr_status_t {
     guard(|| {
         let list = Info::of(action_info)?.option_list.ok_or(ERROR)?;
-        copy_string_out(list.get(index).ok_or(INVALID)?.as_str(), size, option)
+        copy_string_out(
+            list.get(index).ok_or(INVALID)?.as_encoded_bytes(),
+            size,
+            option,
+        )
     })
 }
 
@@ -204,7 +210,7 @@ pub unsafe extern "C" fn amd_comgr_action_info_set_working_directory_path(
     path: *const c_char,
 ) -> amd_comgr_status_t {
     guard(|| {
-        let path = setting(path)?;
+        let path = pointers::word(path);
         change(action_info, |info| info.working_directory = path)
     })
 }
@@ -215,7 +221,15 @@ pub unsafe extern "C" fn amd_comgr_action_info_get_working_directory_path(
     size: *mut usize,
     path: *mut c_char,
 ) -> amd_comgr_status_t {
-    guard(|| copy_string_out(Info::of(action_info)?.working_directory, size, path))
+    guard(|| {
+        copy_string_out(
+            Info::of(action_info)?
+                .working_directory
+                .into_encoded_bytes(),
+            size,
+            path,
+        )
+    })
 }
 
 #[unsafe(no_mangle)]

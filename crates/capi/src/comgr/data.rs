@@ -18,14 +18,11 @@ pub type amd_comgr_data_kind_t = c_uint;
 pub const AMD_COMGR_DATA_KIND_UNDEF: amd_comgr_data_kind_t = 0;
 pub const AMD_COMGR_DATA_KIND_SOURCE: amd_comgr_data_kind_t = 1;
 pub const AMD_COMGR_DATA_KIND_INCLUDE: amd_comgr_data_kind_t = 2;
-#[allow(dead_code, reason = "for the header")]
-pub const AMD_COMGR_DATA_KIND_DIAGNOSTIC: amd_comgr_data_kind_t = 4;
 pub const AMD_COMGR_DATA_KIND_LOG: amd_comgr_data_kind_t = 5;
+pub const AMD_COMGR_DATA_KIND_BC: amd_comgr_data_kind_t = 6;
 pub const AMD_COMGR_DATA_KIND_RELOCATABLE: amd_comgr_data_kind_t = 7;
 pub const AMD_COMGR_DATA_KIND_EXECUTABLE: amd_comgr_data_kind_t = 8;
-#[allow(dead_code, reason = "for the header")]
-pub const AMD_COMGR_DATA_KIND_BYTES: amd_comgr_data_kind_t = 9;
-pub const AMD_COMGR_DATA_KIND_LAST: amd_comgr_data_kind_t = 0x10;
+pub const AMD_COMGR_DATA_KIND_LAST: amd_comgr_data_kind_t = 0x15;
 
 #[repr(C)]
 pub struct amd_comgr_data_t {
@@ -64,9 +61,22 @@ impl Data {
         self.bytes.as_deref().map_or(&[], Vec::as_slice)
     }
 
-    pub fn display_name(&self) -> String {
-        String::from_utf8_lossy(self.name.as_deref().unwrap_or_default()).into_owned()
+    pub fn name(&self) -> &[u8] {
+        self.name.as_deref().unwrap_or_default()
     }
+
+    pub fn display_name(&self) -> String {
+        String::from_utf8_lossy(self.name()).into_owned()
+    }
+
+    /// What the object that is assembled from it is called.
+    pub fn object_name(&self) -> Vec<u8> {
+        [self.name(), b".o"].concat()
+    }
+}
+
+pub(super) fn of_kind(all: &[Data], kind: amd_comgr_data_kind_t) -> impl Iterator<Item = &Data> {
+    all.iter().filter(move |data| data.kind == kind)
 }
 
 impl amd_comgr_data_set_t {
@@ -76,12 +86,9 @@ impl amd_comgr_data_set_t {
         Ok(copies?)
     }
 
-    /// Makes `members` all that the set has.
-    pub(super) fn replace(&self, members: Vec<Data>) -> Result<(), Failure> {
-        Ok(SETS.with(self.handle, |set| {
-            release_all(set.drain(..));
-            set.extend(members.into_iter().map(|data| DATA.add(data)));
-        })?)
+    pub(super) fn add(&self, members: Vec<Data>) -> Result<(), Failure> {
+        let handles = members.into_iter().map(|data| DATA.add(data));
+        Ok(SETS.with(self.handle, |set| set.extend(handles))?)
     }
 
     fn handles_of(&self, kind: amd_comgr_data_kind_t) -> Result<Vec<u64>, Failure> {
@@ -255,7 +262,7 @@ pub extern "C" fn amd_comgr_data_set_remove(
 ) -> amd_comgr_status_t {
     guard(|| {
         if data_kind == AMD_COMGR_DATA_KIND_UNDEF {
-            return data_set.replace(Vec::new());
+            return Ok(SETS.with(data_set.handle, |set| release_all(set.drain(..)))?);
         }
         check_kind(data_kind)?;
         Ok(SETS.with(data_set.handle, |set| {

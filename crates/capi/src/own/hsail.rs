@@ -1,5 +1,6 @@
 //! HSAIL modules.
 
+use std::borrow::Cow;
 use std::ffi::{c_char, c_void};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -47,7 +48,7 @@ unsafe fn create<'a>(
     reader: Reader,
     module: *mut wavesmith_hsail_module,
     result: *mut wavesmith_result,
-    input: impl FnOnce() -> Result<(&'a str, Vec<u8>), Failure>,
+    input: impl FnOnce() -> Result<(Cow<'a, str>, Vec<u8>), Failure>,
 ) -> wavesmith_status {
     run_job(result, || {
         let place = pointers::output(module)?.write(wavesmith_hsail_module { handle: 0 });
@@ -64,12 +65,10 @@ unsafe fn create<'a>(
     })
 }
 
-unsafe fn read_file<'a>(path: *const c_char) -> Result<(&'a str, Vec<u8>), Failure> {
-    let path = pointers::text(path)?;
-    Ok((
-        path,
-        InputFile::read(Path::new(path), &Options::default().limits)?.into(),
-    ))
+unsafe fn read_file<'a>(path: *const c_char) -> Result<(Cow<'a, str>, Vec<u8>), Failure> {
+    let name = String::from_utf8_lossy(pointers::optional_bytes(path).ok_or(Failure::Argument)?);
+    let file = InputFile::read(Path::new(&pointers::word(path)), &Options::default().limits)?;
+    Ok((name, file.into()))
 }
 
 /// Makes a module of HSAIL text.
@@ -81,7 +80,7 @@ pub unsafe extern "C" fn wavesmith_hsail_from_string(
 ) -> wavesmith_status {
     create(Module::parse, module, result, || {
         Ok((
-            "<input>",
+            "<input>".into(),
             pointers::optional_bytes(text)
                 .ok_or(Failure::Argument)?
                 .into(),
@@ -108,7 +107,7 @@ pub unsafe extern "C" fn wavesmith_hsail_from_brig(
 ) -> wavesmith_status {
     create(Module::load, module, result, || {
         let (name, bytes) = read(brig)?;
-        Ok((name, bytes.into()))
+        Ok((name.into(), bytes.into()))
     })
 }
 

@@ -3,18 +3,22 @@
 use std::ffi::c_char;
 
 use wavesmith::binary::{Binary, DisassemblyOptions};
+use wavesmith::flags::ClangFlags;
 use wavesmith::obj::bundle::{self, EntryId};
 use wavesmith::obj::elf::File;
 use wavesmith::obj::link;
-use wavesmith::{BuildOptions, Diagnostic, asm, check};
+use wavesmith::{BuildOptions, Diagnostic, Target, asm, check};
 
 use super::result::{Failure, plain, run_job, wavesmith_result};
 use super::{read, wavesmith_input, wavesmith_status};
-use crate::flags::Flags;
 use crate::pointers::{self, BadArgument};
 
-unsafe fn parse_flags(flags: *const *const c_char) -> Result<Flags, Failure> {
-    Ok(Flags::parse(&pointers::texts(flags)?)?)
+unsafe fn parse_flags(flags: *const *const c_char) -> Result<ClangFlags, Failure> {
+    Ok(ClangFlags::parse(pointers::words(flags))?)
+}
+
+fn target_of(flags: &ClangFlags, name: Option<&str>) -> Result<Option<Target>, Failure> {
+    Ok(flags.gpu(name)?.map(|gpu| flags.target(gpu)).transpose()?)
 }
 
 /// The names and bytes of one input or more.
@@ -41,12 +45,12 @@ pub unsafe extern "C" fn wavesmith_build(
 ) -> wavesmith_status {
     run_job(result, || {
         let ((name, text), flags) = (read(source)?, parse_flags(flags)?);
-        let assembler = flags.assembler(pointers::optional_text(target)?, text)?;
+        let assembler = flags.assembler_for(pointers::optional_text(target)?, text)?;
         let mut options = BuildOptions::new(assembler.target);
         (options.name, options.assembler) = (name.into(), assembler);
-        options.linker = flags.link.clone();
+        options.linker = flags.linker()?;
         let built = wavesmith::build_with(text, &options)?;
-        Ok((built.code_object, flags.wanted(built.warnings)))
+        Ok((built.code_object, flags.warnings.accept(built.warnings)?))
     })
 }
 
@@ -60,9 +64,9 @@ pub unsafe extern "C" fn wavesmith_assemble(
 ) -> wavesmith_status {
     run_job(result, || {
         let ((name, text), flags) = (read(source)?, parse_flags(flags)?);
-        let options = flags.assembler(pointers::optional_text(target)?, text)?;
+        let options = flags.assembler_for(pointers::optional_text(target)?, text)?;
         let assembly = asm::assemble(name, text, &options)?;
-        Ok((assembly.object, flags.wanted(assembly.warnings)))
+        Ok((assembly.object, flags.warnings.accept(assembly.warnings)?))
     })
 }
 
@@ -78,9 +82,9 @@ pub unsafe extern "C" fn wavesmith_accepts(
     run_job(result, || {
         let line = pointers::optional_bytes(line).ok_or(BadArgument)?;
         let flags = parse_flags(flags).map_err(|_| BadArgument)?;
-        let options = flags.assembler(Some(pointers::text(target)?), line);
+        let options = flags.assembler_for(Some(pointers::text(target)?), line);
         let assembly = asm::assemble("<line>", line, &options.map_err(|_| BadArgument)?)?;
-        Ok((Vec::new(), flags.wanted(assembly.warnings)))
+        Ok((Vec::new(), flags.warnings.accept(assembly.warnings)?))
     })
 }
 
@@ -97,10 +101,11 @@ pub unsafe extern "C" fn wavesmith_link(
         let inputs = inputs
             .iter()
             .map(|(name, bytes)| link::Input::new(name, bytes));
-        let linked = link::link(&Vec::from_iter(inputs), &flags.link)?;
+        let options = flags.linker()?;
+        let linked = link::link(&Vec::from_iter(inputs), &options)?;
         Ok((
             linked.to_vec(),
-            flags.wanted(linked.warnings().to_vec().into()),
+            flags.warnings.accept(linked.warnings().to_vec())?,
         ))
     })
 }
@@ -118,7 +123,7 @@ pub unsafe extern "C" fn wavesmith_bundle(
         for (name, bytes) in read_all(code_objects, count)? {
             entries.push((EntryId::for_code_object(name, bytes)?, bytes));
         }
-        plain(bundle::write(&entries, &parse_flags(flags)?.bundle)?)
+        plain(bundle::write(&entries, &parse_flags(flags)?.bundler()?)?)
     })
 }
 
@@ -134,7 +139,7 @@ pub unsafe extern "C" fn wavesmith_unbundle(
         let ((name, bytes), flags) = (read(file)?, parse_flags(flags)?);
         let wanted = EntryId::from_id_or_gpu(pointers::text(target)?)?;
         let about_file = |error: Diagnostic| error.about(name);
-        let bundles = bundle::read(bytes, &flags.limits).map_err(about_file)?;
+        let bundles = bundle::read(bytes, &flags.limits()?).map_err(about_file)?;
         plain(bundle::find(&bundles, &wanted).map_err(about_file)?.data)
     })
 }
@@ -149,8 +154,8 @@ pub unsafe extern "C" fn wavesmith_disassemble(
     run_job(result, || {
         let ((name, bytes), flags) = (read(file)?, parse_flags(flags)?);
         let mut options = DisassemblyOptions::default();
-        (options.addresses, options.target) = (flags.addresses, flags.target(None)?);
-        plain(Binary::open(name, bytes, &flags.limits)?.disassemble(&options)?)
+        (options.addresses, options.target) = (flags.addresses, target_of(&flags, None)?);
+        plain(Binary::open(name, bytes, &flags.limits()?)?.disassemble(&options)?)
     })
 }
 
@@ -164,7 +169,7 @@ pub unsafe extern "C" fn wavesmith_inspect(
     run_job(result, || {
         let ((name, bytes), flags) = (read(file)?, parse_flags(flags)?);
         plain(
-            Binary::open(name, bytes, &flags.limits)?
+            Binary::open(name, bytes, &flags.limits()?)?
                 .inspect()?
                 .to_json(),
         )
@@ -184,9 +189,15 @@ pub unsafe extern "C" fn wavesmith_check(
         let ((name, bytes), flags) = (read(file)?, parse_flags(flags)?);
         let target = pointers::optional_text(target)?;
         let report = if File::has_magic(bytes) || bundle::has_magic(bytes) {
-            Binary::open(name, bytes, &flags.limits)?.check(flags.target(target)?, &flags.check)?
+            Binary::open(name, bytes, &flags.limits()?)?
+                .check(target_of(&flags, target)?, &flags.checker())?
         } else {
-            check::check_source(name, bytes, &flags.assembler(target, bytes)?, &flags.check)?
+            check::check_source(
+                name,
+                bytes,
+                &flags.assembler_for(target, bytes)?,
+                &flags.checker(),
+            )?
         };
         Ok((Vec::new(), report.diagnostics()))
     })
@@ -202,8 +213,8 @@ pub unsafe extern "C" fn wavesmith_fix(
 ) -> wavesmith_status {
     run_job(result, || {
         let ((name, text), flags) = (read(source)?, parse_flags(flags)?);
-        let assembler = flags.assembler(pointers::optional_text(target)?, text)?;
-        let report = check::fix_source(name, text, &assembler, &flags.check)?;
+        let assembler = flags.assembler_for(pointers::optional_text(target)?, text)?;
+        let report = check::fix_source(name, text, &assembler, &flags.checker())?;
         let findings = report.diagnostics();
         Ok((
             report

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use wavesmith::{Diagnostic, Diagnostics};
+use wavesmith::{Diagnostic, Diagnostics, flags};
 
 use super::{WAVESMITH_ERROR_INPUT, WAVESMITH_OK, guard, guard_status, wavesmith_status};
 use crate::handles::Handles;
@@ -57,6 +57,12 @@ impl From<Diagnostics> for Failure {
 impl From<Diagnostic> for Failure {
     fn from(diagnostic: Diagnostic) -> Failure {
         Failure::Input(diagnostic.into())
+    }
+}
+
+impl From<flags::Error> for Failure {
+    fn from(error: flags::Error) -> Failure {
+        Diagnostic::from(error).into()
     }
 }
 

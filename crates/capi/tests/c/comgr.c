@@ -7,6 +7,8 @@
 #include <wavesmith_comgr.h>
 #endif
 
+#include <unistd.h>
+
 #include "support.h"
 
 #define OK(call) EXPECT(amd_comgr_##call == AMD_COMGR_STATUS_SUCCESS)
@@ -19,6 +21,7 @@
 #define EXECUTABLE AMD_COMGR_DATA_KIND_EXECUTABLE
 #define ASSEMBLE AMD_COMGR_ACTION_ASSEMBLE_SOURCE_TO_RELOCATABLE
 #define LINK AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE
+#define BEYOND_EVERY_VERSION 0x40
 
 static char text[1 << 16];
 static size_t text_size;
@@ -100,7 +103,7 @@ static void data_and_sets(void) {
     amd_comgr_data_kind_t kind;
     amd_comgr_data_set_t first = new_set(), second = new_set();
     INVALID(create_data(AMD_COMGR_DATA_KIND_UNDEF, &data));
-    INVALID(create_data(AMD_COMGR_DATA_KIND_LAST + 1, &data));
+    INVALID(create_data(BEYOND_EVERY_VERSION, &data));
     INVALID(create_data(SOURCE, NULL));
     OK(create_data(SOURCE, &data));
     OK(get_data_kind(data, &kind));
@@ -144,7 +147,7 @@ static void action_settings(void) {
     OK(action_info_set_isa_name(info, ISA ":xnack-"));
     OK(action_info_get_logging(info, &logging));
     EXPECT(logging);
-    INVALID(action_info_set_language(info, AMD_COMGR_LANGUAGE_LAST + 1));
+    INVALID(action_info_set_language(info, BEYOND_EVERY_VERSION));
     OK(action_info_set_language(info, AMD_COMGR_LANGUAGE_LAST));
     OK(action_info_get_language(info, &language));
     EXPECT(language == AMD_COMGR_LANGUAGE_LAST);
@@ -254,10 +257,52 @@ static void errors_go_to_the_log(void) {
     OK(action_info_set_options(info, "--no-such-flag"));
     FAILS(do_action(LINK, info, objects, out = new_set()));
     EXPECT(has(out, AMD_COMGR_DATA_KIND_LOG, "--no-such-flag"));
-    INVALID(do_action(AMD_COMGR_ACTION_LAST + 1, info, twins, out));
+    INVALID(do_action(BEYOND_EVERY_VERSION, info, twins, out));
+}
+
+static void an_action_adds_to_its_result(void) {
+    amd_comgr_action_info_t info = new_info();
+    amd_comgr_data_set_t first = new_set(), second = new_set(), objects = new_set();
+    add(first, SOURCE, "a.s", KERNEL("a", ""));
+    add(second, SOURCE, "b.s", KERNEL("b", ""));
+    OK(do_action(ASSEMBLE, info, first, objects));
+    OK(do_action(ASSEMBLE, info, second, objects));
+    EXPECT(count(objects, RELOCATABLE) == 2 && count(objects, AMD_COMGR_DATA_KIND_LOG) == 2);
+}
+
+// AMD's library reads the variable once, so each run of this test has it either set or not.
+static void the_log_is_redirected(const char *path) {
+    amd_comgr_action_info_t info = new_info();
+    amd_comgr_data_set_t first = new_set(), second = new_set();
+    add(first, SOURCE, "first.s", "s_nap 0\n");
+    add(second, SOURCE, "second.s", "s_nap 0\n");
+    unlink(path);
+    FAILS(do_action(ASSEMBLE, info, first, new_set()));
+    OK(action_info_set_logging(info, false));
+    FAILS(do_action(ASSEMBLE, info, second, new_set()));
+    FILE *log = fopen(path, "r");
+    EXPECT(log && fread(text, 1, sizeof text - 1, log));
+    EXPECT(strstr(text, "first.s:1:1: error") && strstr(text, "second.s:1:1: error"));
 }
 
 #ifndef AMD_LIBRARY
+// The numbers are those of comgr 3's header.
+static void clients_of_comgr_3_are_known_by_their_inputs(void) {
+    enum { LINK_TO_RELOCATABLE_3 = 6, LINK_3 = 7, ASSEMBLE_3 = 8, DISASSEMBLE_EXECUTABLE_3 = 10 };
+    amd_comgr_action_info_t info = new_info();
+    amd_comgr_data_set_t all = new_set(), joined = new_set(), linked = new_set();
+    add(all, SOURCE, "a.s", KERNEL("a", ""));
+    OK(do_action((int)ASSEMBLE_3, info, all, all));
+    OK(do_action((int)LINK_TO_RELOCATABLE_3, info, all, joined));
+    OK(do_action((int)LINK_3, info, joined, linked));
+    EXPECT(count(linked, EXECUTABLE) == 1);
+    FAILS(do_action((int)DISASSEMBLE_EXECUTABLE_3, info, linked, new_set()));
+
+    // For comgr 2 the number 8 is a link, though the set still has its source.
+    OK(do_action(AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_RELOCATABLE, info, all, joined = new_set()));
+    EXPECT(FETCH(get_data_name, member(joined, RELOCATABLE, 0)) && text_is("a.o"));
+}
+
 static void what_amds_library_leaves_undefined_is_a_status(void) {
     amd_comgr_action_info_t info = new_info();
     amd_comgr_data_set_t sources = new_set(), out = new_set();
@@ -270,15 +315,11 @@ static void what_amds_library_leaves_undefined_is_a_status(void) {
     EXPECT(!memcmp(text, "s_endpgm#", 9));
 
     for (int kind = 0; kind <= AMD_COMGR_ACTION_LAST; kind++) {
-        amd_comgr_status_t status = amd_comgr_do_action(kind, info, sources, out);
-        EXPECT(status == (kind == ASSEMBLE ? AMD_COMGR_STATUS_SUCCESS : AMD_COMGR_STATUS_ERROR));
+        amd_comgr_status_t status = amd_comgr_do_action(kind, info, sources, out = new_set());
+        int assembles = kind == ASSEMBLE || kind == ASSEMBLE - 2;
+        EXPECT(status == (assembles ? AMD_COMGR_STATUS_SUCCESS : AMD_COMGR_STATUS_ERROR));
         EXPECT(count(out, AMD_COMGR_DATA_KIND_LOG) == 1);
     }
-#ifndef AMD_HEADER
-    amd_comgr_data_set_t linked = new_set();
-    EXPECT(!wavesmith_comgr3_do_action(8, info, sources, out));
-    EXPECT(!wavesmith_comgr3_do_action(7, info, out, linked) && count(linked, EXECUTABLE) == 1);
-#endif
     OK(action_info_set_isa_name(info, NULL));
     INVALID(do_action(ASSEMBLE, info, sources, out));
 
@@ -293,12 +334,18 @@ static void what_amds_library_leaves_undefined_is_a_status(void) {
 #endif
 
 int main(void) {
+    if (getenv("AMD_COMGR_REDIRECT_LOGS")) {
+        the_log_is_redirected(getenv("AMD_COMGR_REDIRECT_LOGS"));
+        return failures != 0;
+    }
     statuses_and_version();
     data_and_sets();
     action_settings();
     assemble_and_link();
     errors_go_to_the_log();
+    an_action_adds_to_its_result();
 #ifndef AMD_LIBRARY
+    clients_of_comgr_3_are_known_by_their_inputs();
     what_amds_library_leaves_undefined_is_a_status();
 #endif
     return failures != 0;

@@ -1,4 +1,4 @@
-// What both C tests need.
+// What the C tests need.
 
 #include <stdio.h>
 #include <stdlib.h>

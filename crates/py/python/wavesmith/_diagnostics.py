@@ -33,6 +33,15 @@ class Error(RuntimeError):
         return "\n".join(diagnostic.text for diagnostic in self.diagnostics)
 
 
+class IncompleteFix(Error):
+    """`fix` left errors. `diagnostics` has all that remains, and its lines are those of `text`."""
+
+    def __init__(self, diagnostics: Sequence[Diagnostic], text: str) -> None:
+        super().__init__(diagnostics)
+        self.args = (diagnostics, text)
+        self.text = text
+
+
 class SourceWarning(UserWarning):
     """Something was accepted, but is probably not what was meant."""
 

@@ -8,7 +8,7 @@ from ._diagnostics import Diagnostic
 from .builder import Launch
 from .emulator import Lds
 from .hsail import Executable, Variable
-from .toolchain import Assembler, Compiler
+from .toolchain import Assembler
 
 _Path: TypeAlias = str | PathLike[str]
 _Files: TypeAlias = Iterable[bytes] | dict[str, bytes]
@@ -31,14 +31,18 @@ class _TargetOptions(TypedDict, total=False):
     features: Sequence[str] | None
 
 @type_check_only
-class _SourceOptions(_InputOptions, _TargetOptions, total=False):
+class _Flags(TypedDict, total=False):
+    flags: Sequence[_Path] | None
+
+@type_check_only
+class _SourceOptions(_InputOptions, _TargetOptions, _Flags, total=False):
     include_directories: Sequence[_Path] | None
     include_files: dict[str, str] | dict[str, bytes] | None
     definitions: dict[str, int] | None
     debug: bool
 
 @type_check_only
-class _LinkOptions(_Limits, total=False):
+class _LinkOptions(_Limits, _Flags, total=False):
     build_id: str | None
     gc_sections: bool
     allow_undefined: bool
@@ -87,12 +91,15 @@ def targets() -> list[str]: ...
 def assemble_file(
     settings: Assembler, target: str, lanes: int, features: list[str], source: _Path, output: _Path
 ) -> str: ...
-def link_files(build_id: str, objects: list[_Path], output: _Path) -> str: ...
+def link_files(flags: list[str], objects: list[_Path], output: _Path) -> str: ...
 def list_file(file: _Path) -> list[str]: ...
 def compress_file(source: _Path, output: _Path, target: str) -> None: ...
 def unbundle_file(target: str, file: _Path, output: _Path) -> None: ...
+def compiler_arguments(
+    path: _Path, build_id_kind: str, address_sanitizer: bool, save_temps: bool
+) -> tuple[list[str], list[str]]: ...
 def compile_file(
-    settings: Compiler, include_folder: _Path, targets: list[str], source: _Path, output: _Path
+    arguments: list[str], include_folder: _Path, targets: list[str], source: _Path, output: _Path
 ) -> str: ...
 def compiler_version(path: _Path) -> str: ...
 def rocm_version() -> str: ...

@@ -1,6 +1,7 @@
 """Components with the interface of Tensile's, which assemble, link and bundle in process.
 
-They can be pickled. A call returns what the tool would have printed, or raises `ToolError`.
+Their parameters have Tensile's names. They can be pickled. A call returns what the tool would
+have printed, or raises `ToolError`.
 """
 
 import os
@@ -46,8 +47,8 @@ def get_rocm_version() -> SemanticVersion:
 class Component:
     """A tool of a kernel library's build."""
 
-    def __init__(self, path: _Path) -> None:
-        self.path = path
+    def __init__(self, component_path: _Path) -> None:
+        self.path = component_path
 
     @cached_property
     def version(self) -> SemanticVersion:
@@ -64,15 +65,20 @@ class Component:
 
 
 class Assembler(Component):
-    """Assembly to an object. `path` is run only if Tensile_ASM_COMPILER_LAUNCHER is set.
+    """Assembly to an object. The path is run only if Tensile_ASM_COMPILER_LAUNCHER is set.
 
     Turn `real_true16` off for a Tensile that does not pass `+real-true16` to clang.
     """
 
     def __init__(
-        self, path: _Path, co_version: str | int, debug: bool = False, *, real_true16: bool = True
+        self,
+        component_path: _Path,
+        co_version: str | int,
+        debug: bool = False,
+        *,
+        real_true16: bool = True,
     ) -> None:
-        super().__init__(path)
+        super().__init__(component_path)
         if str(co_version) not in ("4", "5", "6"):
             raise ValueError(f"the code object version is 4, 5 or 6, not {co_version!r}")
         self.code_object_version = co_version
@@ -83,58 +89,77 @@ class Assembler(Component):
     def _version_number(self) -> int:
         return int(self.code_object_version)
 
-    def __call__(self, gfx: str, wavefront_size: int, src: _Path, dest: _Path) -> bytes:
-        true16 = self.real_true16 and gfx in _TRUE16_GPUS
+    def __call__(
+        self, targetGfx: str, wavefrontSize: int, srcPath: _Path, destPath: _Path
+    ) -> bytes:
+        true16 = self.real_true16 and targetGfx in _TRUE16_GPUS
         features = ["+real-true16"] if true16 else []
-        return _native.assemble_file(self, gfx, wavefront_size, features, src, dest).encode()
+        printed = _native.assemble_file(self, targetGfx, wavefrontSize, features, srcPath, destPath)
+        return printed.encode()
 
 
 class Linker(Component):
-    """Objects to a code object. `path` is never run."""
+    """Objects to a code object. The path is never run.
 
-    def __init__(self, path: _Path, build_id_kind: str) -> None:
-        super().__init__(path)
-        self.build_id_kind = build_id_kind
+    `default_args` is the start of the clang command that would do it. A flag that is added to it
+    takes effect.
+    """
 
-    def __call__(self, srcs: Iterable[_Path], dest: _Path) -> bytes:
-        return _native.link_files(self.build_id_kind, list(srcs), dest).encode()
+    def __init__(self, linker_path: _Path, build_id_kind: str) -> None:
+        super().__init__(linker_path)
+        self.default_args = [
+            os.fspath(linker_path),
+            "--target=amdgcn-amd-amdhsa",
+            "-Xlinker",
+            f"--build-id={build_id_kind}",
+        ]
+
+    def __call__(self, srcPaths: Iterable[_Path], destPath: _Path) -> bytes:
+        return _native.link_files(self.default_args[1:], list(srcPaths), destPath).encode()
 
 
 class Bundler(Component):
-    """Offload bundles. `path` is never run."""
+    """Offload bundles. The path is never run."""
 
-    def targets(self, file: _Path) -> list[str]:
-        """The ids of the entries in `file`."""
-        return _native.list_file(file)
+    def __init__(self, bundler_path: _Path) -> None:
+        super().__init__(bundler_path)
 
-    def compress(self, src: _Path, dest: _Path, target: str) -> bytes:
-        """Pack the code object `src`, which is for `target`, into a compressed bundle."""
-        _native.compress_file(src, dest, target)
+    def targets(self, objFile: _Path) -> list[str]:
+        """The ids of the entries in `objFile`."""
+        return _native.list_file(objFile)
+
+    def compress(self, srcPath: _Path, destPath: _Path, target: str) -> bytes:
+        """Pack the code object `srcPath`, which is for `target`, into a compressed bundle."""
+        _native.compress_file(srcPath, destPath, target)
         return b""
 
-    def __call__(self, target: str, src: _Path, dest: _Path) -> bytes:
-        """Write the entry for `target` of the bundle `src` to `dest`."""
-        _native.unbundle_file(target, src, dest)
+    def __call__(self, target: str, srcPath: _Path, destPath: _Path) -> bytes:
+        """Write the entry for `target` of the bundle `srcPath` to `destPath`."""
+        _native.unbundle_file(target, srcPath, destPath)
         return b""
 
 
 class Compiler(Component):
-    """HIP C++ to a bundle of code objects, by running the clang at `path`."""
+    """HIP C++ to a bundle of code objects, by running the clang at the path.
+
+    `default_args` is the start of every command, and can be changed. It begins with `launcher`,
+    the words of Tensile_CXX_COMPILER_LAUNCHER.
+    """
 
     def __init__(
         self,
-        path: _Path,
+        compiler_path: _Path,
         build_id_kind: str,
         asan_build: bool = False,
         save_temps: bool = False,
         *,
         extra_arguments: Iterable[str] = (),
     ) -> None:
-        super().__init__(path)
-        self.build_id_kind = build_id_kind
-        self.asan_build = bool(asan_build)
-        self.save_temps = bool(save_temps)
-        self.extra_arguments = list(extra_arguments)
+        super().__init__(compiler_path)
+        self.launcher, self.default_args = _native.compiler_arguments(
+            compiler_path, build_id_kind, bool(asan_build), bool(save_temps)
+        )
+        self.default_args.extend(extra_arguments)
 
     @cached_property
     def version(self) -> SemanticVersion:
@@ -142,6 +167,8 @@ class Compiler(Component):
         return _parse_version(_native.compiler_version(self.path))
 
     def __call__(
-        self, include_path: _Path, targets: Iterable[str], src: _Path, dest: _Path
+        self, include_path: _Path, target_list: Iterable[str], srcPath: _Path, destPath: _Path
     ) -> bytes:
-        return _native.compile_file(self, include_path, list(targets), src, dest).encode()
+        targets = list(target_list)
+        printed = _native.compile_file(self.default_args, include_path, targets, srcPath, destPath)
+        return printed.encode()

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use wavesmith_base::{InputFile, write_output};
+use wavesmith_base::InputFile;
 use wavesmith_isa::target::TRIPLE;
 
-use super::{Error, Version, program};
-use crate::{Target, TargetError, WaveSize, asm};
+use super::{Error, Version, files, program};
+use crate::flags::ClangFlags;
+use crate::{WaveSize, asm};
 
 /// Assembles a file into an object. It does so in process, unless it has a launcher.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,54 +54,20 @@ impl Assembler {
         source: &Path,
         output: &Path,
     ) -> Result<String, Error> {
-        let command = self.command(target, wave_size, source, output);
-        if !self.launcher.is_empty() {
-            let printed = program::run(&mut program::command_of(&command))?;
-            return Ok(printed.stdout + &printed.stderr);
+        let flags = self.flags(target, wave_size);
+        let mut command = self.launcher.clone();
+        command.push(self.program.clone().into());
+        command.extend(flags.iter().cloned());
+        command.extend(["-c".into(), source.into(), "-o".into(), output.into()]);
+        if self.launcher.is_empty() {
+            return assemble_in_process(&flags, source, output)
+                .map_err(|cause| Error::new(&command, cause));
         }
-        let target = self
-            .target(target, wave_size)
-            .map_err(|cause| Error::new(&command, cause))?;
-        self.assemble_in_process(target, source, output)
-            .map_err(|cause| Error::new(&command, cause))
+        let printed = program::run(&mut program::command_of(&command))?;
+        Ok(printed.stdout + &printed.stderr)
     }
 
-    fn assemble_in_process(
-        &self,
-        target: Target,
-        source: &Path,
-        output: &Path,
-    ) -> Result<String, Box<dyn std::error::Error>> {
-        let mut options = asm::Options::new(target);
-        options.debug.generate = self.debug;
-        let text = InputFile::read(source, &options.limits)?;
-        let assembly = asm::assemble(&source.to_string_lossy(), &text, &options)?;
-        write_output(output, &assembly.object)
-            .map_err(|cause| format!("cannot write {}: {cause}", output.display()))?;
-        Ok(
-            String::from_utf8_lossy(&assembly.printed).into_owned()
-                + &assembly.warnings.to_string(),
-        )
-    }
-
-    fn target(&self, id: &str, wave_size: WaveSize) -> Result<Target, TargetError> {
-        let wave64 = (wave_size == WaveSize::Wave64).then_some("+wavefrontsize64");
-        let features: Vec<_> = wave64
-            .into_iter()
-            .chain(self.features.iter().map(String::as_str))
-            .collect();
-        id.parse::<Target>()?
-            .with_features(&features.join(","))?
-            .with_code_object_version(self.code_object_version)
-    }
-
-    fn command(
-        &self,
-        id: &str,
-        wave_size: WaveSize,
-        source: &Path,
-        output: &Path,
-    ) -> Vec<OsString> {
+    fn flags(&self, id: &str, wave_size: WaveSize) -> Vec<OsString> {
         let version = format!("-mcode-object-version={}", self.code_object_version);
         let cpu = format!("-mcpu={id}");
         let mut flags = vec!["-x", "assembler", "-target", TRIPLE, &version, &cpu];
@@ -112,11 +79,22 @@ impl Assembler {
             flags.extend(["-Xclangas", "-target-feature", "-Xclangas", feature]);
         }
         flags.extend(self.debug.then_some("-g"));
-
-        let mut words = self.launcher.clone();
-        words.push(self.program.clone().into());
-        words.extend(flags.into_iter().map(OsString::from));
-        words.extend(["-c".into(), source.into(), "-o".into(), output.into()]);
-        words
+        flags.into_iter().map(OsString::from).collect()
     }
+}
+
+fn assemble_in_process(
+    flags: &[OsString],
+    source: &Path,
+    output: &Path,
+) -> Result<String, Box<dyn std::error::Error>> {
+    let mut options = ClangFlags::parse(flags)?.assembler_for(None, &[])?;
+    options.debug.source_path = Some(source.to_owned());
+    let text = InputFile::read(source, &options.limits)?;
+    let assembly = asm::assemble(&source.to_string_lossy(), &text, &options)?;
+    files::keep_inputs([source], output)?;
+    files::keep_inputs(&assembly.included_files, output)?;
+    files::write(output, &assembly.object)?;
+    let printed = String::from_utf8_lossy(&assembly.printed);
+    Ok(format!("{printed}{}", assembly.warnings))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use wavesmith_base::{Diagnostic, InputFile};
 use wavesmith_obj::bundle::{self, Bundle, Compression, EntryId, Options};
 
-use super::error::cannot_write;
+use super::files::{keep_inputs, write};
 use super::{Error, Version};
 
 /// Lists, packs and unpacks bundles, as `clang-offload-bundler --type=o` does.
@@ -46,6 +46,7 @@ impl Bundler {
         let written = self.with_bundles(file, |bundles| {
             let entry = bundle::find(bundles, &EntryId::from_id_or_gpu(target)?)
                 .map_err(|error| error.about(file.display().to_string()))?;
+            keep_inputs([file], output)?;
             write(output, entry.data)
         });
         let flags = [
@@ -126,6 +127,7 @@ fn try_pack(
     output: &Path,
     options: &Options,
 ) -> Result<(), Diagnostic> {
+    keep_inputs(entries.iter().filter_map(|&(_, file)| file), output)?;
     let mut files = Vec::new();
     for &(target, file) in entries {
         files.push((
@@ -143,10 +145,6 @@ fn try_pack(
 
 fn spelt_out(target: &str) -> String {
     EntryId::from_id_or_gpu(target).map_or_else(|_| target.into(), |id| id.to_string())
-}
-
-fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
-    wavesmith_base::write_output(path, bytes).map_err(|cause| cannot_write(path, &cause))
 }
 
 fn flag(name: &str, path: &Path) -> String {

@@ -70,9 +70,29 @@ impl Compiler {
         source: &Path,
         output: &Path,
     ) -> Result<String, Error> {
-        let mut words = self.launcher.clone();
-        words.push(self.program.clone().into());
-        words.extend(self.flags(cfg!(windows)));
+        Compiler::compile_with(
+            self.default_arguments(),
+            include_folder,
+            targets,
+            source,
+            output,
+        )
+    }
+
+    /// How every command starts: the launcher, the program and its flags.
+    pub fn default_arguments(&self) -> Vec<OsString> {
+        let program = vec![self.program.clone().into()];
+        [self.launcher.clone(), program, self.flags(cfg!(windows))].concat()
+    }
+
+    /// Like [`compile`](Compiler::compile), by a command that starts with `words`.
+    pub fn compile_with(
+        mut words: Vec<OsString>,
+        include_folder: &Path,
+        targets: &[impl AsRef<str>],
+        source: &Path,
+        output: &Path,
+    ) -> Result<String, Error> {
         words.extend(["-I".into(), include_folder.into()]);
         for target in targets {
             words.push(format!("--offload-arch={}", target.as_ref()).into());

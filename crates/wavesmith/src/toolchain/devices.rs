@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::HipRuntime;
+use super::{HipRuntime, visibility};
 use crate::{Target, TargetError};
 
 const TOPOLOGY: &str = "/sys/devices/virtual/kfd/kfd/topology";
@@ -17,6 +17,8 @@ pub struct Device {
     pub number: u32,
     /// Its target id, such as `gfx942`. The GPU may be one that wavesmith does not know.
     pub id: String,
+    /// What its UUID is made from, or 0 if that is not known.
+    pub(super) unique_id: u64,
 }
 
 impl Device {
@@ -34,7 +36,8 @@ impl fmt::Display for Device {
     }
 }
 
-/// The GPUs of this machine. With no driver or no GPU the list is empty.
+/// The GPUs of this machine that a HIP program would see, in its order: `ROCR_VISIBLE_DEVICES` and
+/// `HIP_VISIBLE_DEVICES` choose among them. With no driver or no GPU the list is empty.
 ///
 /// The environment variable `WAVESMITH_KFD_TOPOLOGY` names another folder than the kernel's.
 /// Windows has no such folder, so there the HIP runtime is asked.
@@ -43,7 +46,17 @@ pub fn devices() -> io::Result<Vec<Device>> {
         return HipRuntime::load().map_or(Ok(Vec::new()), |runtime| runtime.devices());
     }
     let folder = std::env::var_os("WAVESMITH_KFD_TOPOLOGY");
-    devices_in(&folder.map_or(TOPOLOGY.into(), PathBuf::from))
+    devices_in(&folder.map_or(TOPOLOGY.into(), PathBuf::from)).map(visibility::visible)
+}
+
+/// The target for the first of the [`devices`], which `-mcpu=native` stands for.
+pub fn native_target() -> io::Result<Target> {
+    let none = || io::Error::other("-mcpu=native finds no AMD GPU; name one, as in -mcpu=gfx942");
+    devices()?
+        .first()
+        .ok_or_else(none)?
+        .target()
+        .map_err(io::Error::other)
 }
 
 /// The GPUs that the files `nodes/N/properties` in the folder `topology` describe.
@@ -71,7 +84,11 @@ fn device_at(node: &Path) -> io::Result<Option<Device>> {
     };
     let path = node.join("properties");
     match std::fs::read_to_string(&path) {
-        Ok(properties) => Ok(gpu_name(&properties).map(|id| Device { number, id })),
+        Ok(properties) => Ok(gpu_name(&properties).map(|id| Device {
+            number,
+            id,
+            unique_id: property(&properties, "unique_id").unwrap_or(0),
+        })),
         // A container may not read the nodes of GPUs that it was not given.
         Err(cause)
             if matches!(
@@ -85,11 +102,14 @@ fn device_at(node: &Path) -> io::Result<Option<Device>> {
     }
 }
 
+fn property(properties: &str, name: &str) -> Option<u64> {
+    let mut lines = properties.lines();
+    lines.find_map(|line| line.strip_prefix(name)?.trim().parse().ok())
+}
+
 /// `gfx_target_version 90010` is gfx90a. A CPU's node has version 0.
 fn gpu_name(properties: &str) -> Option<String> {
-    let mut lines = properties.lines();
-    let digits = lines.find_map(|line| line.strip_prefix("gfx_target_version"))?;
-    let version: u32 = digits.trim().parse().ok()?;
+    let version = property(properties, "gfx_target_version")?;
     let (major, minor, stepping) = (version / 10_000, version / 100 % 100, version % 100);
     (version != 0).then(|| format!("gfx{major}{minor:x}{stepping:x}"))
 }

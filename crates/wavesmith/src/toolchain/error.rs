@@ -37,12 +37,3 @@ impl Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-/// What a step that is done in process says when it cannot write its output.
-pub(super) fn cannot_write(
-    path: &std::path::Path,
-    cause: &std::io::Error,
-) -> wavesmith_base::Diagnostic {
-    wavesmith_base::Diagnostic::error("write", format!("cannot write the file: {cause}"))
-        .about(path.display().to_string())
-}

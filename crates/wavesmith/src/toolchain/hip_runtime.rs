@@ -106,6 +106,10 @@ impl HipRuntime {
         }
         let name = CStr::from_bytes_until_nul(&properties.0[offset..]).map_err(io::Error::other)?;
         let id = name.to_string_lossy().into_owned();
-        Ok(Device { number, id })
+        Ok(Device {
+            number,
+            id,
+            unique_id: 0,
+        })
     }
 }

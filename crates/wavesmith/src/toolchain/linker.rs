@@ -6,8 +6,7 @@ use std::path::Path;
 use wavesmith_base::{Diagnostic, Diagnostics, InputFile, OutputFile};
 use wavesmith_obj::link::{self, BuildId, Input, Options};
 
-use super::error::cannot_write;
-use super::{Error, Version};
+use super::{Error, Version, files};
 
 /// Links files, as `clang --target=amdgcn-amd-amdhsa` does through ld.lld.
 #[derive(Clone, Debug, Default)]
@@ -38,26 +37,24 @@ impl Linker {
     }
 
     fn try_link(&self, paths: &[&Path], output: &Path) -> Result<String, Diagnostics> {
+        files::keep_inputs(paths, output)?;
         let read = |path: &&Path| {
             Ok((
                 path.display().to_string(),
                 InputFile::read(path, &self.options.limits)?,
             ))
         };
-        let files = paths
+        let contents = paths
             .iter()
             .map(read)
             .collect::<Result<Vec<_>, Diagnostic>>()?;
-        let inputs: Vec<Input> = files
+        let inputs: Vec<Input> = contents
             .iter()
             .map(|(name, bytes)| Input::new(name, bytes))
             .collect();
         let linked = link::link(&inputs, &self.options)?;
-        let written = OutputFile::create_executable(output).and_then(|mut file| {
-            linked.write_to(&mut file)?;
-            file.commit()
-        });
-        written.map_err(|cause| cannot_write(output, &cause))?;
+        let file = OutputFile::create_executable(output);
+        files::write_with(output, file, |file| linked.write_to(file))?;
         Ok(linked
             .warnings()
             .iter()

@@ -5,15 +5,17 @@ mod bundler;
 mod compiler;
 mod devices;
 mod error;
+mod files;
 mod hip_runtime;
 mod linker;
 mod program;
 mod rocm;
+mod visibility;
 
 pub use assembler::Assembler;
 pub use bundler::Bundler;
 pub use compiler::Compiler;
-pub use devices::{Device, devices, devices_in};
+pub use devices::{Device, devices, devices_in, native_target};
 pub use error::Error;
 pub use hip_runtime::HipRuntime;
 pub use linker::Linker;

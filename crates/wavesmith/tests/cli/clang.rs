@@ -2,7 +2,7 @@
 
 use wavesmith::obj::elf::{self, FileKind};
 
-use crate::sandbox::{Sandbox, kernel};
+use crate::sandbox::{Sandbox, finish, kernel};
 
 const CLANG: &str = "clang --target=amdgcn-amd-amdhsa -mcpu=gfx900";
 
@@ -176,4 +176,70 @@ fn the_code_object_version_of_mllvm_wins() {
     sandbox.run(&job).succeeds();
     let target = elf::File::parse(&sandbox.read("k.o")).unwrap().target();
     assert_eq!(target.unwrap().code_object_version, 4);
+}
+
+#[test]
+fn the_linker_gets_its_own_response_files() {
+    let sandbox = with_kernel();
+    sandbox.run(&format!("{CLANG} -c k.s")).succeeds();
+    sandbox.write("objects", "k.o @flags");
+    sandbox.write("flags", "--build-id=md5\r\n");
+    sandbox
+        .run(&format!("{CLANG} -Wl,@objects -o listed.co"))
+        .succeeds();
+    sandbox
+        .run(&format!("{CLANG} k.o -Wl,--build-id=md5"))
+        .succeeds();
+    assert_eq!(sandbox.read("listed.co"), sandbox.read("a.out"));
+    sandbox
+        .run(&format!("{CLANG} -Wl,@absent"))
+        .ends_with(1, "@absent");
+}
+
+/// Our own flags, which C and Python take, are left to the real clang to refuse.
+#[test]
+fn flags_of_jobs_in_process_are_not_clangs() {
+    let sandbox = with_kernel();
+    sandbox
+        .run(&format!("{CLANG} k.s --gc-sections"))
+        .ends_with(1, "`--gc-sections`");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn paths_are_bytes() {
+    use std::fs;
+    use wavesmith::base::os_string;
+
+    let sandbox = Sandbox::new();
+    let inside = |name: &[u8]| {
+        sandbox
+            .path("")
+            .join(os_string([b"caf\xe9/", name].concat()))
+    };
+    fs::create_dir(inside(b"")).unwrap();
+    fs::write(inside(b"\xe8.inc"), "s_nop 0\n").unwrap();
+    fs::write(inside(b"k.s"), b".include \"\xe8.inc\"\n").unwrap();
+    let has = |name: &[u8], part: &[u8]| {
+        memchr::memmem::find(&fs::read(inside(name)).unwrap(), part).is_some()
+    };
+
+    for include in [
+        &b"-Icaf\xe9"[..],
+        b"-Wa,-I,caf\xe9",
+        b"--include-directory=caf\xe9",
+    ] {
+        let rest = b" -c caf\xe9/k.s -ocaf\xe9/k.o -g -MD -fdebug-compilation-dir=/\xe7";
+        fs::write(inside(b"flags"), [include, rest].concat()).unwrap();
+        finish(sandbox.command(CLANG).arg(os_string(*b"@caf\xe9/flags"))).succeeds();
+        let rule = b"caf\xe9/k.o: \\\n  caf\xe9/k.s \\\n  caf\xe9/\xe8.inc\n";
+        assert_eq!(fs::read(inside(b"k.d")).unwrap(), rule);
+        assert!(has(b"k.o", b"caf\xe9/k.s\0") && has(b"k.o", b"/\xe7\0"));
+    }
+
+    sandbox.write("link", b"-Wl,caf\xe9/k.o -o caf\xe9/k.co");
+    sandbox.run(&format!("{CLANG} @link")).succeeds();
+    sandbox.write("native", b"-g -Icaf\xe9 caf\xe9/k.s -o caf\xe9/native.o");
+    sandbox.run("as -mcpu=gfx900 @native").succeeds();
+    assert!(has(b"k.co", b"caf\xe9/k.s\0") && has(b"native.o", b"caf\xe9/k.s\0"));
 }

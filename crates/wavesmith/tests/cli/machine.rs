@@ -7,7 +7,10 @@ use crate::sandbox::{Sandbox, finish};
 fn with_gpus(nodes: &[(u32, u32)]) -> Sandbox {
     let sandbox = Sandbox::new();
     for (node, version) in nodes {
-        let properties = format!("simd_count 4\ngfx_target_version {version}\nvendor_id 4098\n");
+        let properties = format!(
+            "gfx_target_version {version}\nvendor_id 4098\nunique_id {}\n",
+            0xab00_0000_0000_0000 | u64::from(*node) << 52
+        );
         sandbox.write(&format!("topology/nodes/{node}/properties"), properties);
     }
     sandbox
@@ -48,6 +51,43 @@ fn native_is_the_first_gpu() {
         }
         assert_eq!(sandbox.read("native.o"), sandbox.read("gfx942.o"));
     }
+}
+
+/// The rules are those in the source of ROCr and of HIP.
+#[test]
+fn the_environment_chooses_and_orders_the_gpus() {
+    const ROCR: &str = "ROCR_VISIBLE_DEVICES";
+    const HIP: &str = "HIP_VISIBLE_DEVICES";
+    const CUDA: &str = "CUDA_VISIBLE_DEVICES";
+    let sandbox = with_gpus(&[(0, 0), (1, 90_010), (2, 90_402), (3, 110_000)]);
+    for (settings, expected) in [
+        (&[(ROCR, "2, 0")][..], "gfx1100 gfx90a"),
+        (&[(ROCR, "")], ""),
+        (&[(ROCR, "1,7,0")], "gfx942"),
+        (&[(ROCR, "1,1,0")], "gfx942"),
+        (
+            &[(ROCR, "GPU-AB30000000000000,gpu-ab2,GPU-ab")],
+            "gfx1100 gfx942",
+        ),
+        (&[(HIP, "1,1,0")], "gfx942 gfx90a"),
+        (&[(HIP, "GPU-ab3,01")], "gfx1100"),
+        (&[(HIP, "-1")], ""),
+        (&[(HIP, ""), (CUDA, "2")], "gfx1100"),
+        (&[(ROCR, "1,2"), (HIP, "1"), (CUDA, "0")], "gfx1100"),
+    ] {
+        let run = |line| finish(sandbox.command(line).envs(settings.iter().copied())).succeeds();
+        assert_eq!(
+            run("amdgpu-arch").trim().replace('\n', " "),
+            expected,
+            "{settings:?}"
+        );
+        assert_eq!(
+            run("devices").lines().count(),
+            expected.split_whitespace().count()
+        );
+    }
+    sandbox.write("k.s", ".amdgcn_target \"amdgcn-amd-amdhsa--gfx1100\"\n");
+    finish(sandbox.command("as -mcpu=native k.s").env(HIP, "2")).succeeds();
 }
 
 /// Builds a HIP runtime with the C compiler that Rust links with.

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use wavesmith::asm::{self, Assembly};
-use wavesmith::base::Severity;
+use wavesmith::flags::{Warnings, parse_definition};
 use wavesmith::{Diagnostics, Target};
 
-use crate::failure::{Failure, Outcome, print_diagnostics};
+use crate::failure::{Outcome, print_diagnostics};
 use crate::limit_flags::LimitFlags;
 use crate::target_flags::TargetFlags;
 use crate::{files, preprocessor};
@@ -81,50 +81,29 @@ impl WarningFlags {
                 self.report(std::mem::take(&mut assembly.warnings))?;
                 Ok(assembly)
             }
-            Err(diagnostics) => Err(self.apply_to(diagnostics).into()),
+            Err(diagnostics) => Err(self.rule().apply_to(diagnostics).into()),
         }
     }
 
     /// Prints `diagnostics`, and fails if one counts as an error.
     pub fn report(self, diagnostics: Diagnostics) -> Outcome {
-        let diagnostics = self.apply_to(diagnostics);
-        if diagnostics.has_errors() {
-            return Err(Failure::from(diagnostics));
-        }
-        print_diagnostics(&diagnostics);
+        print_diagnostics(&self.rule().accept(diagnostics)?);
         Ok(())
     }
 
-    fn apply_to(self, diagnostics: Diagnostics) -> Diagnostics {
-        let all = diagnostics.into_iter();
-        let mut kept: Diagnostics = all
-            .filter(|one| one.is_error() || !self.no_warnings)
-            .collect();
-        if self.fatal_warnings {
-            kept.iter_mut()
-                .for_each(|one| one.severity = Severity::Error);
+    fn rule(self) -> Warnings {
+        Warnings {
+            silent: self.no_warnings,
+            fatal: self.fatal_warnings,
         }
-        kept
     }
 }
 
-/// Reads the `NAME=VALUE` of `-defsym`.
-pub fn parse_definition(text: &str) -> Result<(String, i64), String> {
-    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    let definition = parts.and_then(|(name, value)| Some((name.to_owned(), parse_integer(value)?)));
-    definition.ok_or_else(|| format!("-defsym takes NAME=INTEGER, not `{text}`"))
-}
-
-/// Reads an integer as LLVM's command lines do: `0x`, `0b`, `0o` and a leading `0` give the base.
-pub fn parse_integer(text: &str) -> Option<i64> {
-    let (sign, unsigned) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
-    let (radix, digits) = match unsigned.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
-        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
-        [b'0', b'o', ..] => (8, &unsigned[2..]),
-        [b'0', ..] => (8, unsigned),
-        _ => (10, unsigned),
-    };
-    let magnitude = u64::from_str_radix(digits, radix).ok()?;
-    (sign * i128::from(magnitude)).try_into().ok()
+impl From<Warnings> for WarningFlags {
+    fn from(Warnings { silent, fatal }: Warnings) -> WarningFlags {
+        WarningFlags {
+            no_warnings: silent,
+            fatal_warnings: fatal,
+        }
+    }
 }

@@ -7,9 +7,11 @@ mod claims;
 mod editable;
 mod interruption;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use wavesmith::flags;
 use wavesmith_base::{InputFile, Limits, OutputFile};
 
 pub use claims::{check_outputs, note_inputs};
@@ -46,9 +48,11 @@ pub fn read_within(path: &Path, limits: &Limits) -> Outcome<InputFile> {
     Ok(file)
 }
 
-/// Whether `contents` start as an object or an archive does.
-pub fn is_for_the_linker(contents: &[u8]) -> bool {
-    contents.starts_with(b"\x7fELF") || contents.starts_with(b"!<arch>\n")
+/// `arguments` with each `@FILE` replaced by the arguments in FILE.
+pub fn expand_response_files(arguments: &[OsString]) -> Result<Vec<OsString>, flags::Error> {
+    let expanded = flags::expand_response_files(arguments)?;
+    note_inputs(&expanded.files);
+    Ok(expanded.arguments)
 }
 
 /// The default output for `input`: its name with another ending, in the current folder.

@@ -10,7 +10,6 @@ mod files;
 mod heap;
 mod limit_flags;
 mod preprocessor;
-mod response_files;
 mod target_flags;
 mod workers;
 

@@ -2,12 +2,11 @@
 
 use std::ffi::OsString;
 
+use wavesmith::flags::NATIVE;
+use wavesmith::toolchain;
 use wavesmith_isa::{Target, WaveSize};
 
 use crate::failure::{Failure, Outcome, warn};
-
-/// The `-mcpu` that stands for this machine's GPU.
-pub const NATIVE: &str = "native";
 
 /// Flatten this into a command's arguments. clang's spellings, with one dash, work too.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -91,19 +90,17 @@ impl TargetFlags {
     }
 }
 
-/// The target for the first GPU of this machine.
+/// The target for the first GPU of this machine, with a warning if others differ.
 pub fn native_target() -> Outcome<Target> {
-    let devices = wavesmith::toolchain::devices()?;
-    let first = devices.first().ok_or_else(|| {
-        Failure::input("-mcpu=native finds no AMD GPU; name one, as in -mcpu=gfx942")
-    })?;
-    if devices.iter().any(|other| other.id != first.id) {
+    if let [first, others @ ..] = &toolchain::devices()?[..]
+        && others.iter().any(|other| other.id != first.id)
+    {
         warn(format!(
             "the GPUs differ; -mcpu=native takes the first, {}",
             first.id
         ));
     }
-    Ok(first.target()?)
+    Ok(toolchain::native_target()?)
 }
 
 /// Gives clang's `-mcpu=gfx942` and its like the second dash that our parser needs.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use wavesmith::base::Limits;
+use wavesmith::flags::InputKind;
 use wavesmith::obj::link;
 
 use super::link::LinkFlags;
@@ -101,7 +102,7 @@ fn object_for(
     limits: &Limits,
 ) -> Outcome<Vec<u8>> {
     let contents = files::read_within(path, limits)?;
-    if files::is_for_the_linker(&contents) {
+    if InputKind::of_contents(&contents) == InputKind::ForLinker {
         return Ok(contents.to_vec());
     }
     let assembly = match target {

@@ -23,7 +23,7 @@ use std::ffi::OsString;
 use clap::Parser;
 
 use crate::failure::{Failure, Outcome, print_to_stderr};
-use crate::{drop_ins, files, response_files, target_flags};
+use crate::{drop_ins, files, target_flags};
 
 /// A fast, self-contained toolchain for AMD GPU kernels
 #[derive(Parser)]
@@ -92,7 +92,7 @@ impl Command {
 
 /// Runs the command that `arguments`, the program's name first, ask for.
 pub fn run(arguments: &[OsString]) -> Outcome {
-    let mut arguments = response_files::expand(arguments)?;
+    let mut arguments = files::expand_response_files(arguments)?;
     target_flags::respell(&mut arguments);
     match parse(&arguments) {
         Ok(command) => command.run(),

@@ -17,7 +17,7 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
     }
     // COMPILER may be another version than we match, and know GPUs that we do not.
     if let Ok(job) = clang::plan(arguments)
-        && job.question.is_none()
+        && job.flags.question.is_none()
         && !job.has_an_unknown_gpu()
         && let Attempt::Done = job.run().map_err(Failure::into_bad_input)?
     {

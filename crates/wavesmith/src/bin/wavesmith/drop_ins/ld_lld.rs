@@ -1,17 +1,16 @@
 //! `ld.lld`, for AMD GPU objects. Other jobs go to the real one, if that is installed.
 
-mod flags;
-
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use clap_lex::OsStrExt;
+use wavesmith::flags::{InputName, LinkerFlags};
 use wavesmith_obj::link::{self, Input};
 
 use super::{Attempt, Invocation};
 use crate::failure::{Failure, Outcome, print_diagnostics};
 use crate::files;
-use flags::{InputName, Job};
 
 const HELP: &str = "\
 Usage: ld.lld -shared|-r [FLAGS] OBJECTS_AND_ARCHIVES -o OUTPUT
@@ -33,7 +32,11 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
 
 /// Links as ld.lld would with `arguments`. A name in `in_memory` is not looked for on disk.
 pub fn attempt(arguments: &[OsString], in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
-    let job = Job::parse(arguments)?;
+    let mut job = LinkerFlags::parse(arguments)?;
+    // ld.lld reads this too. With it, the two linkers' outputs can be compared whole.
+    if let Ok(producer) = std::env::var("LLD_VERSION") {
+        job.options.producer = producer;
+    }
     if job.help {
         return files::print(HELP).map(|()| Attempt::Done);
     }
@@ -63,7 +66,7 @@ pub fn attempt(arguments: &[OsString], in_memory: &[(OsString, Vec<u8>)]) -> Out
     link_job(&job, in_memory)
 }
 
-fn link_job(job: &Job, in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
+fn link_job(job: &LinkerFlags, in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
     let in_memory: HashMap<&Path, &[u8]> = in_memory
         .iter()
         .map(|(name, bytes)| (Path::new(name), &bytes[..]))
@@ -95,9 +98,9 @@ fn link_job(job: &Job, in_memory: &[(OsString, Vec<u8>)]) -> Outcome<Attempt> {
         }
         Err(errors) => return Err(errors.into()),
     };
-    if !job.no_warnings {
+    if !job.warnings.silent {
         print_diagnostics(linked.warnings());
-        if job.fatal_warnings && !linked.warnings().is_empty() {
+        if job.warnings.fatal && !linked.warnings().is_empty() {
             return Err(Failure::input(
                 "warnings are errors because of --fatal-warnings",
             ));
@@ -110,16 +113,17 @@ fn find(name: &InputName, folders: &[PathBuf]) -> Outcome<PathBuf> {
     match name {
         InputName::File(path) => Ok(path.clone()),
         InputName::Library(library) => {
-            let file_name = library
-                .strip_prefix(':')
-                .map_or_else(|| format!("lib{library}.a"), String::from);
+            let usual = || OsString::from_iter(["lib".as_ref(), &**library, ".a".as_ref()]);
+            let file_name = library.strip_prefix(":").map_or_else(usual, OsString::from);
             let found = folders
                 .iter()
                 .map(|folder| folder.join(&file_name))
                 .find(|path| path.is_file());
             found.ok_or_else(|| {
                 Failure::input(format!(
-                    "unable to find library -l{library}: no -L folder has {file_name}"
+                    "unable to find library -l{}: no -L folder has {}",
+                    library.display(),
+                    file_name.display()
                 ))
             })
         }

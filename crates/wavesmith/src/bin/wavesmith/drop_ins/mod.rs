@@ -6,7 +6,6 @@
 mod amdgpu_arch;
 mod bundler;
 mod clang;
-mod gnu_flags;
 mod hipconfig;
 mod hsailasm;
 mod launch;
@@ -21,7 +20,7 @@ use std::process::Command;
 use wavesmith::toolchain::{InstalledProgram, Version};
 
 use crate::failure::{Failure, Outcome};
-use crate::response_files;
+use crate::files;
 
 /// One program that wavesmith can stand in for.
 pub struct DropIn {
@@ -106,7 +105,7 @@ pub struct Invocation<'a> {
 impl Invocation<'_> {
     /// The arguments, with response files expanded.
     pub fn arguments(&self) -> Outcome<Vec<OsString>> {
-        Ok(response_files::expand(self.raw_arguments)?)
+        Ok(files::expand_response_files(self.raw_arguments)?)
     }
 
     /// The program that we stand in for: one of the same name, or else LLVM's own under the name

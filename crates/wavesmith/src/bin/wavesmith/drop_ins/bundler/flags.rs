@@ -6,9 +6,9 @@ use std::slice;
 use std::str::FromStr;
 
 use clap_lex::OsStrExt;
+use wavesmith::flags::GnuFlag as Flag;
 use wavesmith_obj::bundle::{Compression, EntryId, Options};
 
-use crate::drop_ins::gnu_flags::Flag;
 use crate::failure::{Failure, Outcome};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -160,7 +160,7 @@ fn is_on(flag: Flag) -> Outcome<bool> {
     match value.to_ascii_lowercase().to_str() {
         Some("" | "1" | "true") => Ok(true),
         Some("0" | "false") => Ok(false),
-        _ => Err(flag.bad_value(value)),
+        _ => Err(flag.bad_value(value).into()),
     }
 }
 

@@ -1,23 +1,21 @@
 //! `clang`: assembling and linking for AMD GPUs. Every other job goes to the real compiler.
 
 mod dependencies;
-mod flags;
-mod grammar;
 mod job;
 
 use std::env;
 use std::ffi::OsString;
-use std::fmt::Display;
 use std::path::Path;
 
 use wavesmith::Target;
+use wavesmith::flags::{self, ClangFlags, InputKind, Question, is_our_triple};
 use wavesmith::isa::target::TRIPLE;
 use wavesmith::toolchain::InstalledProgram;
 
-use super::{Attempt, Invocation, hand_over, llvm_settings};
+use super::{Attempt, Invocation, hand_over};
 use crate::failure::{Failure, Outcome, print_to_stderr};
-use crate::{files, response_files};
-use flags::{InputKind, Job, Question};
+use crate::files;
+use job::Job;
 
 const REAL_COMPILER: &str = "WAVESMITH_CLANG";
 
@@ -32,19 +30,16 @@ job to the real compiler: WAVESMITH_CLANG, or the next program of this name on P
 /// Why a job is one for the real compiler.
 pub struct NotOurs(String);
 
-impl NotOurs {
-    fn unknown_flag(flag: impl Display) -> NotOurs {
-        NotOurs(format!("the flag `{flag}` is not one that wavesmith knows"))
+impl From<flags::Error> for NotOurs {
+    fn from(cause: flags::Error) -> NotOurs {
+        NotOurs(cause.to_string())
     }
 }
 
 pub fn run(invocation: &Invocation<'_>) -> Outcome {
     let name = invocation.name;
     let (reason, failure) = match plan(invocation.raw_arguments) {
-        Ok(Job {
-            question: Some(question),
-            ..
-        }) => return answer(question),
+        Ok(job) if let Some(question) = job.flags.question => return answer(question),
         Ok(job) => match job.run()? {
             Attempt::Done => return Ok(()),
             Attempt::NotOurs(failure) => ("the link needs the real linker".to_owned(), failure),
@@ -67,42 +62,43 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
 
 /// The job that `arguments` ask for, if it is ours.
 pub(super) fn plan(arguments: &[OsString]) -> Result<Job, NotOurs> {
-    let arguments =
-        response_files::expand(arguments).map_err(|cause| NotOurs(cause.to_string()))?;
-    let mut job = flags::parse(&arguments)?;
-    if job.verbose && job.inputs.is_empty() {
-        job.question = Some(Question::Version);
+    let mut flags = ClangFlags::parse_command_line(&files::expand_response_files(arguments)?)?;
+    if flags.verbose && flags.inputs.is_empty() {
+        flags.question = Some(Question::Version);
     }
     // The real compiler's own triple is the host's.
-    if job.question.is_some_and(|asked| asked != Question::Triple) {
-        return Ok(job);
+    if flags
+        .question
+        .is_some_and(|asked| asked != Question::Triple)
+    {
+        return Ok(Job { flags });
     }
-    let triple = job.triple.as_deref();
-    if !triple.is_some_and(llvm_settings::is_our_triple) {
+    let triple = flags.triple.as_deref();
+    if !triple.is_some_and(is_our_triple) {
         return Err(NotOurs(format!("the job is not for --target={TRIPLE}")));
     }
-    for input in &job.inputs {
+    for input in &flags.inputs {
         let path = Path::new(&input.word);
-        if input.kind == InputKind::AssemblyWithPreprocessor && needs_preprocessor(&job, path) {
+        if input.kind == InputKind::AssemblyWithPreprocessor && needs_preprocessor(&flags, path) {
             let reason = format!("{} needs the preprocessor", path.display());
             return Err(NotOurs(reason));
         }
-        if input.kind != InputKind::ForLinker && job.gpu_name().is_none() {
+        if input.kind != InputKind::ForLinker && flags.gpu_name().is_none() {
             return Err(NotOurs("no GPU is named, as by -mcpu=gfx942".into()));
         }
     }
     // Features that describe a GPU, such as `+dot1-insts`, make one that we have no table for.
-    if let Some(target) = job.gpu_name().and_then(|id| id.parse::<Target>().ok()) {
-        let changed = target.with_features(&job.features.join(","));
+    if let Some(target) = flags.gpu_name().and_then(|id| id.parse::<Target>().ok()) {
+        let changed = target.with_features(&flags.features.join(","));
         changed.map_err(|cause| NotOurs(cause.to_string()))?;
     }
-    Ok(job)
+    Ok(Job { flags })
 }
 
 /// Says no only if the preprocessor would have nothing to do. Its own macros start with `__`.
-fn needs_preprocessor(job: &Job, path: &Path) -> bool {
+fn needs_preprocessor(flags: &ClangFlags, path: &Path) -> bool {
     // What is read from a pipe could not be handed over any more.
-    if job.preprocesses || files::is_standard_stream(path) || !path.is_file() {
+    if flags.preprocesses || files::is_standard_stream(path) || !path.is_file() {
         return true;
     }
     files::read(path).is_ok_and(|text| {

@@ -95,6 +95,6 @@ fn parse_byte(token: &[u8], hex: bool) -> Option<u8> {
     match hex {
         true if token.len() == 2 => u8::from_str_radix(token, 16).ok(),
         true => None,
-        false => crate::assembly_flags::parse_integer(token)?.try_into().ok(),
+        false => wavesmith::flags::parse_integer(token)?.try_into().ok(),
     }
 }

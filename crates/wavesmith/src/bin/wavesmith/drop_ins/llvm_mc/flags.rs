@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::slice;
 
 use clap_lex::OsStrExt;
+use wavesmith::flags::GnuFlag as Flag;
 
 use crate::assembly_flags::WarningFlags;
-use crate::drop_ins::gnu_flags::Flag;
 use crate::failure::{Failure, Outcome};
 
 #[derive(Default)]
@@ -102,7 +102,7 @@ impl Flags {
                     "asm" => FileType::Assembly,
                     "obj" => FileType::Object,
                     "null" => FileType::Nothing,
-                    other => return Err(flag.bad_value(other.as_ref())),
+                    other => return Err(flag.bad_value(other.as_ref()).into()),
                 }
             }
             _ => match flag.word.strip_prefix("-I") {

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use wavesmith::asm::{Listed, ListedFixup};
+use wavesmith::flags::is_our_triple;
 use wavesmith_isa::syntax::FixupKind;
 use wavesmith_isa::{Instruction, Target};
 
 use super::flags::Flags;
-use crate::drop_ins::llvm_settings::is_our_triple;
 
 /// Comments start here. The tab that opens a line does not count.
 const COMMENT_COLUMN: usize = 40;

@@ -6,6 +6,7 @@ mod listing;
 
 use std::path::Path;
 
+use wavesmith::flags::{is_our_triple, parse_definition};
 use wavesmith::isa::target::TRIPLE;
 use wavesmith::{Gpu, TargetError, asm};
 
@@ -75,7 +76,7 @@ fn beyond_us(flags: &Flags) -> Option<String> {
     let triple = flags.triple.as_deref().unwrap_or_default();
     let is_amdgcn = flags.arch.as_deref().or(triple.split('-').next()) == Some("amdgcn");
     // Only an object shows which system the code is for.
-    let is_ours = flags.file_type != FileType::Object || llvm_settings::is_our_triple(triple);
+    let is_ours = flags.file_type != FileType::Object || is_our_triple(triple);
     if !(is_amdgcn && is_ours) {
         return Some(format!("wavesmith's llvm-mc needs -triple={TRIPLE}"));
     }
@@ -86,16 +87,23 @@ fn beyond_us(flags: &Flags) -> Option<String> {
 fn options(flags: &Flags) -> Outcome<asm::Options> {
     let gpu =
         Gpu::from_name(&flags.cpu).ok_or_else(|| TargetError::UnknownGpu(flags.cpu.clone()))?;
-    let mut options = llvm_settings::assembler_options(
-        gpu.into(),
-        &flags.features,
-        flags.code_object_version,
-        &flags.definitions,
-    )?;
+    let mut target = llvm_settings::default_target(gpu.into(), &flags.features)?
+        .with_features(&flags.features.join(","))?;
+    if let Some(version) = flags.code_object_version {
+        target = target.with_code_object_version(version)?;
+    }
+    let mut options = asm::Options::new(target);
+    for text in &flags.definitions {
+        options
+            .definitions
+            .push(parse_definition(text).map_err(Failure::input)?);
+    }
     options.include_directories = flags.include_folders.clone();
     options.debug.generate = flags.debug;
     // Unlike clang, llvm-mc keeps to DWARF 4.
     options.debug.version = 4;
-    options.limits = llvm_settings::limits(&flags.limits)?;
+    for setting in &flags.limits {
+        options.limits.apply(setting).map_err(Failure::input)?;
+    }
     Ok(options)
 }

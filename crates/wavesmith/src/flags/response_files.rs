@@ -1,13 +1,13 @@
 //! `@FILE` arguments, which stand for the arguments in FILE.
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 
 use clap_lex::OsStrExt;
-use wavesmith::base::os_string;
+use wavesmith_base::os_string;
 
-use crate::files;
+use super::Error;
 
 /// Only a file that names itself goes deeper.
 const NESTING_LIMIT: usize = 32;
@@ -18,9 +18,19 @@ enum Quoting {
     Windows,
 }
 
+/// A command line with no response file left in it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Expanded {
+    /// Its words.
+    pub arguments: Vec<OsString>,
+    /// The response files that were read.
+    pub files: Vec<PathBuf>,
+}
+
 /// `arguments` with every response file replaced by its contents. `--rsp-quoting=posix|windows`
 /// is obeyed and taken out. As in LLVM, `@name` stays as it is if there is no such file.
-pub fn expand(arguments: &[OsString]) -> io::Result<Vec<OsString>> {
+pub fn expand_response_files(arguments: &[OsString]) -> Result<Expanded, Error> {
     let mut quoting = match cfg!(windows) {
         true => Quoting::Windows,
         false => Quoting::Unix,
@@ -33,36 +43,36 @@ pub fn expand(arguments: &[OsString]) -> io::Result<Vec<OsString>> {
             _ => rest.push(argument.clone()),
         }
     }
-    let mut expanded = Vec::with_capacity(rest.len());
+    let mut expanded = Expanded::default();
     expand_into(&mut expanded, rest, quoting, 0)?;
     Ok(expanded)
 }
 
 fn expand_into(
-    expanded: &mut Vec<OsString>,
+    expanded: &mut Expanded,
     arguments: Vec<OsString>,
     quoting: Quoting,
     depth: usize,
-) -> io::Result<()> {
+) -> Result<(), Error> {
     for argument in arguments {
         let Some(path) = argument.strip_prefix("@").map(Path::new) else {
-            expanded.push(argument);
+            expanded.arguments.push(argument);
             continue;
         };
         if depth == NESTING_LIMIT {
             let message = format!("the response file {} includes itself", path.display());
-            return Err(io::Error::other(message));
+            return Err(Error::new(message));
         }
         match std::fs::read(path) {
             Ok(text) => {
-                files::note_inputs([path]);
+                expanded.files.push(path.to_owned());
                 let words = split(&without_byte_order_mark(text), quoting);
                 let words = words.into_iter().map(os_string).collect();
                 expand_into(expanded, words, quoting, depth + 1)?;
             }
-            Err(cause) if cause.kind() == ErrorKind::NotFound => expanded.push(argument),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => expanded.arguments.push(argument),
             Err(cause) => {
-                return Err(io::Error::other(format!(
+                return Err(Error::new(format!(
                     "cannot read the response file {}: {cause}",
                     path.display()
                 )));

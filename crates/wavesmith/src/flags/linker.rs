@@ -8,8 +8,7 @@ use clap_lex::OsStrExt;
 use wavesmith_base::Limit;
 use wavesmith_obj::link::{BuildId, Discard, HashStyle, Merging, Options, Strip};
 
-use crate::drop_ins::gnu_flags::Flag;
-use crate::failure::{Failure, Outcome};
+use super::{Error, GnuFlag, Warnings};
 
 /// Flags that cannot change a link of AMD GPU objects: they ask for what is done anyway, or
 /// concern shared libraries, bitcode, threads or the look of messages.
@@ -23,29 +22,47 @@ const WITHOUT_EFFECT_WITH_VALUE: &str =
 /// The one-letter flags whose value may follow with nothing between, as in `-lfoo`.
 const JOINED: [&str; 6] = ["l", "L", "o", "O", "z", "m"];
 
+/// How a linker's command line names a file.
+#[derive(Clone, Debug)]
 pub enum InputName {
+    /// By its path.
     File(PathBuf),
-    /// What follows `-l`.
-    Library(String),
+    /// By what follows `-l`.
+    Library(OsString),
 }
 
+/// An object or an archive to link.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct NamedInput {
+    /// Which it is.
     pub name: InputName,
+    /// Whether it follows `--whole-archive`.
     pub whole_archive: bool,
+    /// Whether it follows `--start-lib`.
     pub on_demand: bool,
 }
 
-#[derive(Default)]
-pub struct Job {
+/// What a command line of ld.lld asks for.
+#[derive(Clone, Debug, Default)]
+pub struct LinkerFlags {
+    /// How to link.
     pub options: Options,
+    /// What to link, in order.
     pub inputs: Vec<NamedInput>,
+    /// `-L`
     pub library_folders: Vec<PathBuf>,
+    /// `-o`
     pub output: PathBuf,
+    /// `-shared`
     pub shared: bool,
-    pub fatal_warnings: bool,
-    pub no_warnings: bool,
+    /// `--no-warnings` and `--fatal-warnings`
+    pub warnings: Warnings,
+    /// `--help`
     pub help: bool,
+    /// `-v` or `--version`
     pub show_version: bool,
+    /// `--version`, after which nothing is linked.
     pub only_version: bool,
     /// The first flag that only the real linker could follow.
     pub unsupported: Option<String>,
@@ -55,28 +72,25 @@ pub struct Job {
 
 type Rest<'a> = slice::Iter<'a, OsString>;
 
-impl Job {
-    pub fn parse(arguments: &[OsString]) -> Outcome<Job> {
-        let mut job = Job {
+impl LinkerFlags {
+    /// Reads a command line whose response files have been expanded.
+    pub fn parse(arguments: &[OsString]) -> Result<LinkerFlags, Error> {
+        let mut flags = LinkerFlags {
             output: "a.out".into(),
-            ..Job::default()
+            ..LinkerFlags::default()
         };
-        job.options.allow_undefined = true;
-        // ld.lld reads this too. With it, the two linkers' outputs can be compared whole.
-        if let Ok(producer) = std::env::var("LLD_VERSION") {
-            job.options.producer = producer;
-        }
+        flags.options.allow_undefined = true;
         let mut rest = arguments.iter();
         while let Some(word) = rest.next() {
-            match Flag::parse(word) {
-                Some(flag) => job.apply(flag, &mut rest)?,
-                None => job.add_input(InputName::File(word.into())),
+            match GnuFlag::parse(word) {
+                Some(flag) => flags.apply(flag, &mut rest)?,
+                None => flags.add_input(InputName::File(word.into())),
             }
         }
-        if job.shared && job.options.relocatable {
-            return Err(Failure::input("-r and -shared may not be used together"));
+        if flags.shared && flags.options.relocatable {
+            return Err(Error::new("-r and -shared may not be used together"));
         }
-        Ok(job)
+        Ok(flags)
     }
 
     fn add_input(&mut self, name: InputName) {
@@ -87,7 +101,7 @@ impl Job {
         });
     }
 
-    fn apply<'a>(&mut self, flag: Flag<'a>, rest: &mut Rest<'a>) -> Outcome {
+    fn apply<'a>(&mut self, flag: GnuFlag<'a>, rest: &mut Rest<'a>) -> Result<(), Error> {
         if flag.joined_value.is_none() && self.apply_switch(flag.name)
             || self.apply_with_value(flag, rest)?
         {
@@ -95,7 +109,7 @@ impl Job {
         }
         let joined = |name: &'a str| {
             let value = flag.word.strip_prefix("-")?.strip_prefix(name)?;
-            Some(Flag {
+            Some(GnuFlag {
                 name,
                 joined_value: Some(value),
                 ..flag
@@ -129,7 +143,7 @@ impl Job {
             }
             "eh-frame-hdr" | "no-eh-frame-hdr" => options.frame_index = on,
             "whole-archive" | "no-whole-archive" => self.whole_archive = on,
-            "fatal-warnings" | "no-fatal-warnings" => self.fatal_warnings = on,
+            "fatal-warnings" | "no-fatal-warnings" => self.warnings.fatal = on,
             "start-lib" | "end-lib" => self.on_demand = name == "start-lib",
             "Bsymbolic" | "Bno-symbolic" => options.symbolic = name == "Bsymbolic",
             "s" | "strip-all" => options.strip = Strip::All,
@@ -137,7 +151,7 @@ impl Job {
             "x" | "discard-all" => options.discard = Discard::All,
             "X" | "discard-locals" => options.discard = Discard::Labels,
             "discard-none" => options.discard = Discard::Nothing,
-            "w" | "no-warnings" => self.no_warnings = true,
+            "w" | "no-warnings" => self.warnings.silent = true,
             "help" => self.help = true,
             "v" | "V" => self.show_version = true,
             "version" => (self.show_version, self.only_version) = (true, true),
@@ -147,20 +161,21 @@ impl Job {
     }
 
     /// Returns whether `flag` is one that takes a value.
-    fn apply_with_value<'a>(&mut self, flag: Flag<'a>, rest: &mut Rest<'a>) -> Outcome<bool> {
+    fn apply_with_value<'a>(
+        &mut self,
+        flag: GnuFlag<'a>,
+        rest: &mut Rest<'a>,
+    ) -> Result<bool, Error> {
         let options = &mut self.options;
         match flag.name {
             "o" | "output" => self.output = flag.value(rest)?.into(),
             "L" | "library-path" => self.library_folders.push(flag.value(rest)?.into()),
-            "l" | "library" => self.add_input(InputName::Library(flag.text(rest)?.into())),
+            "l" | "library" => self.add_input(InputName::Library(flag.value(rest)?.into())),
             "u" | "undefined" => options.required.push(flag.text(rest)?.into()),
             "e" | "entry" => options.entry = Some(flag.text(rest)?.into()),
             "h" | "soname" => options.soname = Some(flag.text(rest)?.into()),
-            "build-id" => options.build_id = flag.text(rest)?.parse().map_err(Failure::input)?,
-            "limit" => options
-                .limits
-                .apply(flag.text(rest)?)
-                .map_err(Failure::input)?,
+            "build-id" => options.build_id = flag.text(rest)?.parse().map_err(Error::new)?,
+            "limit" => options.limits.apply(flag.text(rest)?).map_err(Error::new)?,
             "error-limit" => {
                 let limit: u64 = flag.number(rest)?;
                 options
