@@ -8,4 +8,5 @@ mod instructions;
 mod matrices;
 mod registers;
 mod robustness;
+mod sums;
 mod watching;
