@@ -25,6 +25,8 @@
 
 mod brig;
 mod container;
+mod debug;
+mod elf_writer;
 mod fault;
 mod float;
 mod module;
@@ -38,6 +40,7 @@ mod vocabulary;
 mod walk;
 
 pub use container::Container;
+pub use debug::DebugOptions;
 pub use module::{Module, Options};
 pub use print::{FloatStyle, TextOptions};
 pub use walk::{Executable, Instruction, Variable};

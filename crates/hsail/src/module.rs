@@ -8,6 +8,7 @@ use wavesmith_base::{Diagnostic, Diagnostics, InputFile, Limit, Limits};
 
 use crate::brig::{self, Brig, Layout};
 use crate::container::Container;
+use crate::debug::{self, DebugOptions};
 use crate::fault::{Checked, Faults};
 use crate::print::TextOptions;
 use crate::{parse, print, report, validate};
@@ -109,6 +110,35 @@ impl Module {
             Origin::Text(text) => report::in_text(faults, text, &self.options),
             Origin::Binary(_) => report::in_binary(faults, &self.options),
         })
+    }
+
+    /// Adds the sections that a debugger reads, in place of any that were added before: DWARF if
+    /// `debug` is given, and the text itself if `source` is. It gives the ELF file with the DWARF.
+    ///
+    /// # Errors
+    /// If the module was not parsed from text.
+    pub fn add_debug_sections(
+        &mut self,
+        debug: Option<&DebugOptions>,
+        source: bool,
+    ) -> Result<Option<Vec<u8>>, Diagnostic> {
+        let Origin::Text(text) = &self.origin else {
+            let error = Diagnostic::error(
+                "no-source",
+                "debug information is made from text, not from BRIG",
+            );
+            return Err(error.about(self.options.input_name()));
+        };
+        let places = parse::places(text, &self.options.limits);
+        let dwarf = debug.map(|options| debug::describe(self.view(), text, &places, options));
+        let mut sections = Vec::from_iter(dwarf.clone().map(|file| ("hsa_debug", file)));
+        if source {
+            let mut padded = [text, &b"\0"[..]].concat();
+            padded.resize(padded.len().next_multiple_of(4), b' ');
+            sections.push(("source", padded));
+        }
+        (self.bytes, self.layout) = self.layout.with_sections(&self.bytes, &sections);
+        Ok(dwarf)
     }
 
     /// What was parsed as HSAILasm parses it, but is probably not what was meant.

@@ -125,6 +125,6 @@ impl Builder {
 
     /// The module.
     pub fn finish(self) -> (Vec<u8>, Layout) {
-        Layout::join([self.data, self.code, self.operands])
+        Layout::join(vec![self.data, self.code, self.operands])
     }
 }

@@ -40,27 +40,40 @@ pub fn empty_section(name: &str, capacity: usize) -> Vec<u8> {
 }
 
 impl Layout {
-    /// Joins sections that began as [`empty_section`] into a module.
-    pub fn join(mut sections: [Vec<u8>; 3]) -> (Vec<u8>, Layout) {
+    /// Joins sections that began as [`empty_section`] into a module. The standard ones come first.
+    pub fn join(mut sections: Vec<Vec<u8>>) -> (Vec<u8>, Layout) {
         let mut end = HEADER_SIZE + 8 * sections.len();
-        let ranges = sections.each_mut().map(|section| {
+        let ranges = Vec::from_iter(sections.iter_mut().map(|section| {
             let size = section.len() as u64;
             section[..8].copy_from_slice(&size.to_le_bytes());
             let start = end.next_multiple_of(SECTION_ALIGNMENT);
             end = start + section.len();
             start..end
-        });
+        }));
         let size = end.next_multiple_of(SECTION_ALIGNMENT);
         // Growing the first section in place touches less new memory than copying it.
-        let [mut module, later @ ..] = sections;
+        let mut module = sections.remove(0);
         module.reserve_exact(size - module.len());
         module.splice(..0, module_header(size, &ranges));
-        for section in later {
+        for section in sections {
             pad(&mut module, SECTION_ALIGNMENT);
             module.extend_from_slice(&section);
         }
         pad(&mut module, SECTION_ALIGNMENT);
-        (module, Layout(ranges))
+        (
+            module,
+            Layout(std::array::from_fn(|section| ranges[section].clone())),
+        )
+    }
+
+    /// `module`, which this is the layout of, with `further` sections in place of any that it has
+    /// after the standard ones. Each is a name and contents, whose size is a multiple of 4.
+    pub fn with_sections(&self, module: &[u8], further: &[(&str, Vec<u8>)]) -> (Vec<u8>, Layout) {
+        let standard = self.0.iter().map(|range| module[range.clone()].to_vec());
+        let further = further
+            .iter()
+            .map(|(name, contents)| [&empty_section(name, 0), &contents[..]].concat());
+        Layout::join(standard.chain(further).collect())
     }
 
     /// Finds the sections of `module`, which starts with [`MAGIC`], and checks its frame.

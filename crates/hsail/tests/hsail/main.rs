@@ -2,6 +2,7 @@
 
 mod accidents;
 mod damage;
+mod debug;
 mod recorded;
 mod refused;
 mod walk;

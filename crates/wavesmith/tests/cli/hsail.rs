@@ -112,8 +112,8 @@ fn the_drop_in_is_chosen_by_name() {
 fn the_drop_in_names_what_it_cannot_do() {
     let sandbox = sandbox();
     sandbox
-        .run("HSAILasm -g k.hsail")
-        .ends_with(1, "-g is not implemented");
+        .run("HSAILasm -decode k.hsail")
+        .ends_with(1, "-decode is not implemented");
     sandbox
         .run("HSAILasm -frob k.hsail")
         .ends_with(1, "unknown option -frob");
@@ -121,4 +121,23 @@ fn the_drop_in_names_what_it_cannot_do() {
         .run("HSAILasm -disassemble k.hsail")
         .ends_with(1, "this is not BRIG");
     sandbox.run("HSAILasm").ends_with(1, "no input file");
+}
+
+#[test]
+fn debug_information_goes_into_the_module_and_to_its_own_file() {
+    let sandbox = sandbox();
+    sandbox
+        .run("HSAILasm -g k.hsail -odebug k.debug")
+        .succeeds();
+    let (module, dwarf) = (sandbox.read("k.brig"), sandbox.read("k.debug"));
+    assert!(dwarf.starts_with(b"\x7fELF") && memchr::memmem::find(&module, &dwarf).is_some());
+    sandbox.run("hsail as -g k.hsail -o native.brig").succeeds();
+    assert!(memchr::memmem::find(&sandbox.read("native.brig"), b"hsa_debug").is_some());
+    sandbox.run("hsail validate k.brig native.brig").succeeds();
+    sandbox
+        .run("HSAILasm k.hsail -odebug k.debug")
+        .ends_with(1, "needs -g");
+    sandbox
+        .run("hsail as -g k.brig -o again")
+        .ends_with(1, "made from text");
 }

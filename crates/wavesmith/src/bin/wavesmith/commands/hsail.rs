@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use wavesmith::hsail::{Container, FloatStyle, Module, Options, TextOptions};
+use wavesmith::hsail::{Container, DebugOptions, FloatStyle, Module, Options, TextOptions};
 
 use crate::failure::{Failure, Outcome, print_diagnostics};
 use crate::files;
@@ -34,6 +34,9 @@ struct Assemble {
     /// The kind of file to write
     #[arg(long, value_name = "KIND", default_value = "brig")]
     container: ContainerName,
+    /// Add DWARF debug information
+    #[arg(short = 'g', long)]
+    debug: bool,
     /// Write the module even if it breaks the rules
     #[arg(long)]
     no_validate: bool,
@@ -100,6 +103,14 @@ pub fn ending(container: Container) -> &'static str {
     }
 }
 
+/// How to describe the text at `path`.
+pub fn debug_options(path: &Path) -> DebugOptions {
+    let mut options = DebugOptions::default();
+    options.path = path.to_owned();
+    options.directory = std::env::current_dir().unwrap_or_default();
+    options
+}
+
 fn assemble(arguments: Assemble) -> Outcome {
     let container = match arguments.container {
         ContainerName::Brig => Container::Brig,
@@ -114,7 +125,10 @@ fn assemble(arguments: Assemble) -> Outcome {
         }
         None => files::named_after(&file, ending(container)),
     };
-    let module = read(&file, &arguments.limits, !arguments.no_validate)?;
+    let mut module = read(&file, &arguments.limits, !arguments.no_validate)?;
+    if arguments.debug {
+        module.add_debug_sections(Some(&debug_options(&file)), false)?;
+    }
     files::write(&output, &module.to_bytes(container))
 }
 

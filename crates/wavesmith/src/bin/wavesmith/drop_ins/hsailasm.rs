@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use wavesmith::hsail::{Container, FloatStyle, Module, Options, TextOptions};
 
 use super::Invocation;
-use crate::commands::hsail::ending;
+use crate::commands::hsail::{debug_options, ending};
 use crate::failure::{Failure, Outcome, print_diagnostics};
 use crate::files;
 
@@ -24,6 +24,9 @@ Options:
   -brig               Write plain BRIG (the default)
   -bif32, -bif64      Write BRIG in a 32-bit or a 64-bit ELF file
   -enable-comments    Keep comments, as is always done
+  -g                  Add debug information
+  -include-source     Add the text to the module, and to its debug information
+  -odebug FILE        Also write the debug information of -g to FILE
   -disable-validator  Go on even if the module breaks the rules
   -floatraw           Write floats as their bits (the default)
   -floatc99           Write floats in hexadecimal
@@ -48,12 +51,16 @@ struct Job {
     output: Option<PathBuf>,
     container: Container,
     skips_validation: bool,
+    debug: bool,
+    includes_source: bool,
+    debug_output: Option<PathBuf>,
     reading: Options,
     writing: TextOptions,
 }
 
 pub fn run(invocation: &Invocation<'_>) -> Outcome {
-    let mut job = Job::from_flags(invocation.arguments()?)?;
+    let arguments = invocation.arguments()?;
+    let mut job = Job::from_flags(arguments.clone())?;
     let input = match (job.action, job.input.take()) {
         (Action::Help, _) => return files::print(HELP),
         (Action::Version, _) => return files::print(version()),
@@ -63,7 +70,7 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
     job.reading.name = Some(files::input_name(&input));
     job.writing.as_hsailasm = true;
     let file = files::read_within(&input, &job.reading.limits)?;
-    let module = match job.action {
+    let mut module = match job.action {
         Action::Assemble => Module::parse(file, &job.reading)?,
         _ => Module::load(file, &job.reading)?,
     };
@@ -71,6 +78,10 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
     if job.action == Action::Validate || !job.skips_validation {
         module.validate()?;
     }
+    let dwarf = match job.action {
+        Action::Assemble => job.add_debug_sections(&mut module, &input, &arguments)?,
+        _ => None,
+    };
     let (contents, ending) = match job.action {
         Action::Assemble => (module.to_bytes(job.container), ending(job.container)),
         Action::Disassemble => (
@@ -80,10 +91,33 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
         _ => return Ok(()),
     };
     let output = job.output.unwrap_or_else(|| beside(&input, ending));
+    if let Some((path, dwarf)) = job.debug_output.zip(dwarf) {
+        files::check_outputs([&output, &path])?;
+        files::write(&path, &dwarf)?;
+    }
     files::write(&output, &contents)
 }
 
 impl Job {
+    /// Gives the debug information, if there is any.
+    fn add_debug_sections(
+        &self,
+        module: &mut Module,
+        input: &Path,
+        arguments: &[OsString],
+    ) -> Outcome<Option<Vec<u8>>> {
+        if self.debug_output.is_some() && !self.debug {
+            return Err(Failure::input("-odebug needs -g"));
+        }
+        if !self.debug && !self.includes_source {
+            return Ok(None);
+        }
+        let mut options = debug_options(input);
+        options.include_source = self.includes_source;
+        options.flags = arguments.join(" ".as_ref()).display().to_string();
+        Ok(module.add_debug_sections(self.debug.then_some(&options), self.includes_source)?)
+    }
+
     fn from_flags(arguments: Vec<OsString>) -> Outcome<Job> {
         let mut job = Job::default();
         let mut arguments = arguments.into_iter();
@@ -108,6 +142,9 @@ impl Job {
                 "-floatc99" => job.writing.floats = FloatStyle::Hex,
                 "-floatdec" => job.writing.floats = FloatStyle::Decimal,
                 "-disable-validator" => job.skips_validation = true,
+                "-g" => job.debug = true,
+                "-include-source" => job.includes_source = true,
+                "-odebug" => job.debug_output = Some(value()?.into()),
                 "--limit" => job
                     .reading
                     .limits
@@ -115,7 +152,7 @@ impl Job {
                     .map_err(Failure::input)?,
                 // These change nothing in the original's output either.
                 "-enable-comments" | "-disable-operand-optimizer" | "-dump-format-error" => {}
-                "-g" | "-odebug" | "-include-source" | "-decode" | "-disasm-inst-offset" => {
+                "-decode" | "-disasm-inst-offset" => {
                     return Err(Failure::input(format!("{flag} is not implemented")));
                 }
                 _ if flag.starts_with('-') && flag != "-" => {
