@@ -6,6 +6,7 @@ mod arrays;
 mod build;
 mod bundling;
 mod checking;
+mod ci;
 mod clang;
 mod gemm;
 mod hand_over;

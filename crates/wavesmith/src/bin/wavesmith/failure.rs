@@ -71,6 +71,11 @@ impl Failure {
         }
     }
 
+    /// All that it would print.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Prints the message and gives the exit status.
     pub fn report(self) -> u8 {
         print_to_stderr(self.text);

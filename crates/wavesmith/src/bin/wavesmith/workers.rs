@@ -15,10 +15,10 @@ const STACK_SIZE: usize = 8 << 20;
 
 /// The result of `work` for each item, in order, or else all the failures. A single item costs no
 /// thread. For more, a terminal shows a progress bar.
-pub fn map<T: Sync, R: Send + Sync>(
-    items: &[T],
+pub fn map<'a, T: Sync, R: Send + Sync>(
+    items: &'a [T],
     jobs: Option<NonZeroUsize>,
-    work: impl Fn(&T) -> Outcome<R> + Sync,
+    work: impl Fn(&'a T) -> Outcome<R> + Sync,
 ) -> Outcome<Vec<R>> {
     if let [only] = items {
         return Ok(vec![work(only)?]);
@@ -55,7 +55,7 @@ pub fn map<T: Sync, R: Send + Sync>(
 
 /// It hides itself unless standard error is a terminal.
 fn progress_bar(length: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("Assembling [{bar:40}] {pos}/{len}, {eta} left");
+    let style = ProgressStyle::with_template("[{bar:40}] {pos}/{len} files, {eta} left");
     let style = style.expect("the template is valid").progress_chars("=> ");
     let bar = ProgressBar::new(length as u64).with_style(style);
     failure::print_above(&bar);

@@ -1,16 +1,24 @@
 //! `wavesmith check`
 
+mod baseline;
+mod fingerprint;
+mod folders;
+mod printing;
+mod sarif;
+mod uri;
+
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use wavesmith::Diagnostics;
-use wavesmith::base::Severity;
 use wavesmith::binary::Binary;
 use wavesmith::check::{self, Finding, Options, Repair};
 use wavesmith::obj::elf::File;
 
+use self::baseline::{Baseline, Recording};
+use self::fingerprint::Fingerprint;
 use crate::assembly_flags::AssemblyFlags;
-use crate::failure::{Failure, Outcome, print_diagnostics, print_to_stderr};
+use crate::failure::{Failure, Outcome, print_to_stderr};
 use crate::files::{self, Editable};
 use crate::workers;
 
@@ -21,7 +29,7 @@ const BUNDLE_STARTS: [&[u8]; 2] = [b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Assembly files, objects, code objects, bundles or host libraries; - is standard input
+    /// Assembly files, objects, code objects, bundles, host libraries or folders; - is standard input
     #[arg(required = true)]
     inputs: Vec<PathBuf>,
     /// Insert the missing waits and nops into the source; from standard input, print the result
@@ -36,9 +44,18 @@ pub struct Arguments {
     /// Spell out every finding, not the first ten of each kind
     #[arg(long)]
     all: bool,
-    /// Print every finding as JSON, on standard output
-    #[arg(long)]
+    /// How to print findings; json and sarif have all of them, and go to standard output
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
     json: bool,
+    /// Leave out the findings that this file lists, so that only new ones fail
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Record the findings of these inputs in this file, for --baseline
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "format", "json"])]
+    write_baseline: Option<PathBuf>,
     /// How many files to check at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -46,12 +63,46 @@ pub struct Arguments {
     assembly: AssemblyFlags,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+/// What came of one input.
+struct Checked<'a> {
+    path: &'a Path,
+    findings: Vec<Found>,
+    /// If not, its findings say why, and no baseline may hide them.
+    is_complete: bool,
+}
+
+struct Found {
+    finding: Finding,
+    /// It is taken only if a baseline or SARIF needs it.
+    fingerprint: Fingerprint,
+    /// Its column in characters, as SARIF counts.
+    column: u32,
+}
+
+impl Arguments {
+    fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+
+    /// Whether each finding is to be known by more than its place.
+    fn needs_fingerprints(&self) -> bool {
+        self.format() == Format::Sarif || self.baseline.is_some() || self.write_baseline.is_some()
+    }
+}
+
 pub fn run(arguments: Arguments) -> Outcome {
     let reads_stdin = arguments
         .inputs
         .iter()
         .any(|path| files::is_standard_stream(path));
-    if arguments.fix && arguments.json && reads_stdin {
+    if arguments.fix && arguments.format() != Format::Text && reads_stdin {
         return Err(Failure::usage(
             "the repaired text and the JSON cannot both go to standard output",
         ));
@@ -64,30 +115,53 @@ pub fn run(arguments: Arguments) -> Outcome {
     options.warnings = !arguments.assembly.warnings.no_warnings;
     options.advise = arguments.advise;
     options.allowed = arguments.allow.clone();
-    options.most_of_a_kind = SHOWN_OF_A_KIND.filter(|_| !arguments.all && !arguments.json);
+    let is_brief = !arguments.all && !arguments.needs_fingerprints();
+    options.most_of_a_kind =
+        SHOWN_OF_A_KIND.filter(|_| is_brief && arguments.format() == Format::Text);
+
+    let baseline = arguments
+        .baseline
+        .as_deref()
+        .map(Baseline::read)
+        .transpose()?;
+    let recording = arguments
+        .write_baseline
+        .as_deref()
+        .map(Recording::start)
+        .transpose()?;
+    let inputs = folders::expand(&arguments.inputs, arguments.fix)?;
 
     // One file that cannot be checked does not hide the findings of the others.
-    let outcomes = workers::map(&arguments.inputs, arguments.jobs, |path| {
-        Ok(findings_in(path, &arguments, &options))
+    let outcomes = workers::map(&inputs, arguments.jobs, |path| {
+        Ok(check_file(path, &arguments, &options))
     })?;
-    let mut findings = Vec::new();
-    let failures = outcomes
-        .into_iter()
-        .map(|outcome| outcome.map(|found| findings.extend(found)));
-    let checked = Failure::gather(failures);
-    if arguments.assembly.warnings.fatal_warnings {
-        findings
-            .iter_mut()
-            .for_each(|finding| finding.diagnostic.severity = Severity::Error);
+    let (mut checked, mut failures) = (Vec::new(), Vec::new());
+    for (path, outcome) in inputs.iter().zip(outcomes) {
+        match outcome {
+            Ok(file) => checked.push(file),
+            Err(failure) => failures.push((path.as_path(), failure)),
+        }
     }
-    let has_errors = findings.iter().any(|finding| finding.diagnostic.is_error());
-    match arguments.json {
-        true => files::print(check::to_json(&findings) + "\n")?,
-        false => print_diagnostics(&Vec::from_iter(
-            findings.into_iter().map(|finding| finding.diagnostic),
-        )),
+    match (baseline, recording) {
+        (Some(baseline), _) => baseline.remove_known(&mut checked),
+        (_, Some(recording))
+            if failures.is_empty() && checked.iter().all(|file| file.is_complete) =>
+        {
+            return recording.finish(&checked);
+        }
+        (_, Some(_)) => {
+            checked.retain(|file| !file.is_complete);
+            let refusal = "no baseline is written, since not every input could be checked";
+            failures.push((Path::new(""), Failure::input(refusal)));
+        }
+        _ => {}
     }
-    checked?;
+    let has_errors = printing::print(checked, &failures, &arguments)?;
+    Failure::gather(
+        failures
+            .into_iter()
+            .map(|(_, failure)| Err::<(), _>(failure)),
+    )?;
     if has_errors {
         Err(Failure::silent(1))
     } else {
@@ -95,7 +169,36 @@ pub fn run(arguments: Arguments) -> Outcome {
     }
 }
 
-fn findings_in(path: &Path, arguments: &Arguments, options: &Options) -> Outcome<Vec<Finding>> {
+impl<'a> Checked<'a> {
+    /// `text` is the source that the findings point into, and is empty for a binary.
+    fn new(path: &'a Path, findings: Vec<Finding>, text: &[u8], arguments: &Arguments) -> Self {
+        let found = |finding: Finding| {
+            let (fingerprint, column) = match arguments.needs_fingerprints() {
+                true => (
+                    Fingerprint::of(&finding.diagnostic, text),
+                    sarif::column(&finding.diagnostic, text),
+                ),
+                false => Default::default(),
+            };
+            Found {
+                finding,
+                fingerprint,
+                column,
+            }
+        };
+        Checked {
+            path,
+            findings: findings.into_iter().map(found).collect(),
+            is_complete: true,
+        }
+    }
+}
+
+fn check_file<'a>(
+    path: &'a Path,
+    arguments: &Arguments,
+    options: &Options,
+) -> Outcome<Checked<'a>> {
     let flags = &arguments.assembly;
     let (name, limits) = (files::input_name(path), flags.limits.limits()?);
     let editable = arguments
@@ -122,9 +225,8 @@ fn findings_in(path: &Path, arguments: &Arguments, options: &Options) -> Outcome
         }
         let (target, mut options) = (flags.target.target()?, options.clone());
         options.wave_size = target.map(|target| target.wave_size);
-        return Ok(Binary::open(&name, contents, &limits)?
-            .check(target, &options)?
-            .findings);
+        let report = Binary::open(&name, contents, &limits)?.check(target, &options)?;
+        return Ok(Checked::new(path, report.findings, &[], arguments));
     }
 
     let target = flags.target.target_for_source(&name, contents)?;
@@ -136,12 +238,21 @@ fn findings_in(path: &Path, arguments: &Arguments, options: &Options) -> Outcome
     };
     let report = match work(&name, contents, &assembler, options) {
         Ok(report) => report,
-        Err(errors) => return Ok(as_findings(errors, options)),
+        Err(errors) => {
+            return Ok(Checked {
+                is_complete: false,
+                ..Checked::new(path, as_findings(errors, options), contents, arguments)
+            });
+        }
     };
     if let Some(file) = &editable {
         save(path, file, report.repair.as_ref())?;
     }
-    Ok(report.findings)
+    let text = report
+        .repair
+        .as_ref()
+        .map_or(contents, |repair| &repair.text);
+    Ok(Checked::new(path, report.findings, text, arguments))
 }
 
 fn as_findings(errors: Diagnostics, options: &Options) -> Vec<Finding> {
