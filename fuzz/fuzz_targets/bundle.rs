@@ -2,17 +2,22 @@
 
 #![no_main]
 
-use wavesmith_obj::bundle;
+use wavesmith_obj::bundle::{self, Catalog};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let limits = wavesmith_fuzz::limits();
-    let bundles = bundle::read(input, &limits).unwrap_or_default();
-    for bundle in bundles
-        .into_iter()
-        .chain(bundle::read_text(input, "#", &limits))
-    {
-        for id in bundle.entries().filter_map(|entry| entry.identity()) {
-            _ = bundle.find(&id);
+    _ = bundle::read(input, &limits);
+    let catalogs = [
+        Catalog::read(input.into(), &limits),
+        Catalog::read_text(input.into(), "#", &limits),
+    ];
+    for catalog in catalogs.iter().flatten() {
+        let mut reader = catalog.reader();
+        for entry in catalog.entries() {
+            if let Ok(contents) = reader.read(entry) {
+                assert_eq!(contents.len() as u64, entry.size());
+            }
+            _ = entry.identity().map(|id| catalog.find(&id));
         }
     }
 });

@@ -45,7 +45,7 @@ pub struct Options {
 /// # Errors
 /// If the file is damaged or its GPU is unknown.
 pub fn disassemble(file: &File<'_>, options: &Options) -> Result<String, ReadError> {
-    let mut source = Source::new(std::slice::from_ref(file), options)?;
+    let mut source = Source::new(std::slice::from_ref(file), options);
     source.print(file)?;
     Ok(source.finish())
 }
@@ -61,24 +61,24 @@ pub struct Source {
 
 impl Source {
     /// Starts the source for `files`, which are then [printed](Source::print) in turn.
-    ///
-    /// # Errors
-    /// If a file is damaged or its GPU is unknown.
-    pub fn new(files: &[File<'_>], options: &Options) -> Result<Source, ReadError> {
+    pub fn new(files: &[File<'_>], options: &Options) -> Source {
         let mut options = *options;
-        if let ([_, _, ..], None) = (files, options.wave_size) {
-            let mut kernels = Vec::new();
-            for file in files {
-                kernels.extend(descriptor::kernels(file)?);
-            }
-            let target = program::choose_target(files[0].target()?, &kernels, None);
-            options.wave_size = Some(target.wave_size);
+        // What is wrong with a file is told when it is printed.
+        if let ([first, _, ..], None) = (files, options.wave_size)
+            && let Ok(target) = first.target()
+        {
+            let kernels: Vec<_> = files
+                .iter()
+                .flat_map(descriptor::kernels)
+                .flatten()
+                .collect();
+            options.wave_size = Some(program::choose_target(target, &kernels, None).wave_size);
         }
-        Ok(Source {
+        Source {
             options,
             text: String::new(),
             company: (files.len() > 1).then(Company::default),
-        })
+        }
     }
 
     /// Adds a line of comment.

@@ -29,7 +29,7 @@ impl InputFile {
         let failure = match read_at_most(path, limits.get(Limit::FileSize)) {
             Ok(Some(file)) => return Ok(file),
             Ok(None) => limits.exceeded(Limit::FileSize, "the file is too large"),
-            Err(error) => Diagnostic::error("read", format!("cannot read the file: {error}")),
+            Err(error) => cannot_read(&error),
         };
         Err(failure.about(path.display().to_string()))
     }
@@ -60,6 +60,10 @@ impl std::ops::Deref for InputFile {
             Contents::Mapped(bytes) => bytes,
         }
     }
+}
+
+pub(crate) fn cannot_read(cause: &io::Error) -> Diagnostic {
+    Diagnostic::error("read", format!("cannot read the file: {cause}"))
 }
 
 fn read_at_most(path: &Path, limit: u64) -> io::Result<Option<InputFile>> {

@@ -20,6 +20,7 @@ mod output;
 mod paths;
 mod render;
 mod source;
+mod storage;
 
 pub use address_table::{AddressRow, AddressTable};
 pub use cursor::Cursor;
@@ -29,3 +30,4 @@ pub use limits::{Limit, Limits};
 pub use output::{OutputFile, write_output};
 pub use paths::{FileIdentity, os_string};
 pub use source::{FileId, Location, SourceFile, SourceMap, Span};
+pub use storage::{Storage, StorageReader, StoredFile};

@@ -14,7 +14,7 @@ pub enum Limit {
     /// Bytes of text that macros, repetitions and includes make for one file, and of the symbols
     /// and fixups that the text leaves behind.
     Expansion,
-    /// Bytes of one input file, also after it has been decompressed.
+    /// Bytes of one input file, or of one entry of a bundle after it has been decompressed.
     FileSize,
     /// Bytes of all the sections of one object.
     SectionSize,

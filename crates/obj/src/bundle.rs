@@ -12,32 +12,34 @@
 //! assert_eq!(bundles[0].find(&gpu).unwrap().data, b"code");
 //! # Ok::<(), wavesmith_base::Diagnostic>(())
 //! ```
+//!
+//! [`read`] holds every entry in memory at once. A [`Catalog`] reads them one at a time.
 
+mod catalog;
 mod compressed;
+mod host;
 mod id;
 mod plain;
 mod text;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::ops::Range;
+use std::io::Read;
 
 use wavesmith_base::{Diagnostic, Limit, Limits};
 
+pub use catalog::{Catalog, EntryReader, Listed};
 pub use compressed::Compression;
+pub use host::has_entry_sections;
 pub use id::EntryId;
 
-use crate::elf::File;
-
-/// The section in which a host program or library keeps its bundles.
-const FAT_BINARY_SECTION: &[u8] = b".hip_fatbin";
+use catalog::Stored;
 
 /// One bundle, decompressed.
 #[derive(Clone, Debug)]
 pub struct Bundle<'a> {
     bytes: Cow<'a, [u8]>,
-    entries: Vec<(String, Range<usize>)>,
+    entries: Vec<Listed>,
 }
 
 /// One of the files in a bundle.
@@ -53,21 +55,15 @@ pub struct Entry<'a> {
 impl Bundle<'_> {
     /// The entries, in the order of the file.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> + Clone {
-        self.entries.iter().map(|(id, range)| Entry {
+        self.entries.iter().map(|Listed { id, range, .. }| Entry {
             id,
-            data: &self.bytes[range.clone()],
+            data: &self.bytes[range.start as usize..range.end as usize],
         })
     }
 
     /// The entry for exactly `wanted`, or else the first that [serves](EntryId::serves) it.
     pub fn find(&self, wanted: &EntryId) -> Option<Entry<'_>> {
-        let identified = self
-            .entries()
-            .filter_map(|entry| Some((entry.identity()?, entry)));
-        let serving = identified.filter(|(id, _)| id.serves(wanted));
-        serving
-            .min_by_key(|(id, _)| id != wanted)
-            .map(|(_, entry)| entry)
+        id::choose(self.entries(), |entry| entry.id, wanted)
     }
 
     /// Whether it is stored compressed.
@@ -88,49 +84,30 @@ pub fn has_magic(bytes: &[u8]) -> bool {
     bytes.starts_with(plain::MAGIC) || bytes.starts_with(compressed::MAGIC)
 }
 
-/// The bundles in a file: one, several laid end to end, or those in a host file's `.hip_fatbin`.
-/// A file of any other kind has none.
+/// The bundles in a file: one, several laid end to end, or those of a host file. A file of any
+/// other kind has none.
 ///
 /// # Errors
-/// If a bundle is cut short or damaged, or they decompress to more than the file size limit.
+/// If a bundle is cut short or damaged, or together they decompress to more than the file size
+/// limit.
 pub fn read<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Vec<Bundle<'a>>, Diagnostic> {
-    if !File::has_magic(bytes) {
-        return read_series(bytes, limits);
-    }
-    let file = File::parse_for_any_machine(bytes)
-        .map_err(|error| Diagnostic::error("bad-object", error.to_string()))?;
-    let section = file.section_named(FAT_BINARY_SECTION);
-    read_series(section.map_or(&[], |section| section.data), limits)
-}
-
-/// The bundle in a text file, such as assembly, whose comments start with `comment`.
-///
-/// # Errors
-/// If an entry has no end.
-pub fn read_text<'a>(
-    bytes: &'a [u8],
-    comment: &str,
-    limits: &Limits,
-) -> Result<Bundle<'a>, Diagnostic> {
-    let bytes: Cow<[u8]> = match bytes.starts_with(compressed::MAGIC) {
-        true => compressed::read(bytes, limits)?.0.into(),
-        false => bytes.into(),
+    let mut decompressed = 0;
+    let load = |(stored, entries)| {
+        let bytes = match stored {
+            Stored::Plain(storage) => storage.load()?,
+            Stored::Compressed(bundle) => {
+                decompressed = bundle.plain_size.saturating_add(decompressed);
+                if decompressed > limits.get(Limit::FileSize) {
+                    let what = "the bundles decompress to too much";
+                    return Err(limits.exceeded(Limit::FileSize, what));
+                }
+                bundle.decompress(limits)?.into()
+            }
+        };
+        Ok(Bundle { bytes, entries })
     };
-    Ok(Bundle {
-        entries: text::read(&bytes, comment)?,
-        bytes,
-    })
-}
-
-/// Whether this is a host object with a section for each entry, as `-fgpu-rdc` makes them.
-/// [`read`] does not look at those.
-pub fn has_entry_sections(bytes: &[u8]) -> bool {
-    let file = File::parse_for_any_machine(bytes);
-    file.is_ok_and(|file| {
-        file.sections()
-            .iter()
-            .any(|section| section.name.starts_with(plain::MAGIC))
-    })
+    let catalog = Catalog::read(bytes.into(), limits)?;
+    catalog.bundles.into_iter().map(load).collect()
 }
 
 /// What [`Bundle::find`] gives for the first of `bundles` in which it finds anything.
@@ -138,79 +115,9 @@ pub fn has_entry_sections(bytes: &[u8]) -> bool {
 /// # Errors
 /// If there is no such entry. The error lists those that there are.
 pub fn find<'a>(bundles: &'a [Bundle], wanted: &EntryId) -> Result<Entry<'a>, Diagnostic> {
-    bundles
-        .iter()
-        .find_map(|bundle| bundle.find(wanted))
-        .ok_or_else(|| {
-            let ids: BTreeSet<&str> = bundles
-                .iter()
-                .flat_map(Bundle::entries)
-                .map(|entry| entry.id)
-                .collect();
-            let note = match ids.is_empty() {
-                true => "the file holds no bundle".into(),
-                false => format!("the entries are {}", Vec::from_iter(ids).join(", ")),
-            };
-            Diagnostic::error("missing-entry", format!("no entry runs on `{wanted}`"))
-                .with_note(note)
-        })
-}
-
-fn read_series<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Vec<Bundle<'a>>, Diagnostic> {
-    let mut bundles = Vec::new();
-    let mut rest = bytes;
-    let mut decompressed = 0;
-    // A file that ends within a magic number is a bundle that is cut short.
-    let starts_bundle = |rest: &[u8]| {
-        has_magic(rest)
-            || !rest.is_empty()
-                && (plain::MAGIC.starts_with(rest) || compressed::MAGIC.starts_with(rest))
-    };
-    while starts_bundle(rest) {
-        let place = |error: Diagnostic| match bytes.len() - rest.len() {
-            0 => error,
-            offset => error.with_note(format!(
-                "this is bundle {}, at offset {offset:#x}",
-                bundles.len() + 1
-            )),
-        };
-        let (bundle, size) = read_one(rest, limits).map_err(place)?;
-        decompressed += if bundle.is_compressed() {
-            bundle.bytes.len() as u64
-        } else {
-            0
-        };
-        if decompressed > limits.get(Limit::FileSize) {
-            return Err(limits.exceeded(Limit::FileSize, "the bundles decompress to too much"));
-        }
-        bundles.push(bundle);
-        let padding = rest[size..].iter().take_while(|&&byte| byte == 0).count();
-        rest = &rest[size + padding..];
-    }
-    Ok(bundles)
-}
-
-/// The bundle that `bytes` start with, and how many of them it takes up.
-fn read_one<'a>(bytes: &'a [u8], limits: &Limits) -> Result<(Bundle<'a>, usize), Diagnostic> {
-    if bytes.starts_with(compressed::MAGIC) {
-        let (bytes, size) = compressed::read(bytes, limits)?;
-        let (entries, _) = plain::read(&bytes)?;
-        return Ok((
-            Bundle {
-                bytes: bytes.into(),
-                entries,
-            },
-            size,
-        ));
-    }
-    let (entries, size) = plain::read(bytes)?;
-    Ok((
-        Bundle {
-            bytes: bytes[..size].into(),
-            entries,
-        },
-        size,
-    ))
+    let ids = bundles.iter().flat_map(Bundle::entries).map(|it| it.id);
+    let found = bundles.iter().find_map(|bundle| bundle.find(wanted));
+    found.ok_or_else(|| id::missing(wanted, ids))
 }
 
 /// How to write a bundle.
@@ -265,13 +172,18 @@ fn damaged(problem: impl Display) -> Diagnostic {
     )
 }
 
-/// Takes a little-endian number of `size` bytes from the front of `bytes`.
-fn take_number(bytes: &mut &[u8], size: usize) -> Result<u64, Diagnostic> {
-    let field = bytes
-        .split_off(..size)
-        .ok_or_else(|| damaged("its header is not complete"))?;
-    Ok(field
-        .iter()
-        .rev()
-        .fold(0, |number, &byte| number << 8 | u64::from(byte)))
+/// Takes `size` bytes from the front of a header.
+fn take_bytes(header: &mut impl Read, size: u64) -> Result<Vec<u8>, Diagnostic> {
+    let mut bytes = Vec::new();
+    header.take(size).read_to_end(&mut bytes).map_err(damaged)?;
+    match bytes.len() as u64 == size {
+        true => Ok(bytes),
+        false => Err(damaged("its header is not complete")),
+    }
+}
+
+/// Takes a little-endian number of `size` bytes from the front of a header.
+fn take_number(header: &mut impl Read, size: usize) -> Result<u64, Diagnostic> {
+    let bytes = take_bytes(header, size as u64)?.into_iter().rev();
+    Ok(bytes.fold(0, |number, byte| number << 8 | u64::from(byte)))
 }

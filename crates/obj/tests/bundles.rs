@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use wavesmith_base::{Limit, Limits};
-use wavesmith_obj::bundle::{self, Compression, EntryId, Options};
+use wavesmith_obj::bundle::{self, Catalog, Compression, EntryId, Listed, Options};
 
 const OBJECT: &[u8] = include_bytes!("samples/sample.o");
 const PLAIN: &[u8] = include_bytes!("samples/plain.bundle");
@@ -45,6 +45,16 @@ fn assert_holds_the_object(bytes: &[u8], times: usize) {
         assert_eq!(bundle.entries().len(), 2);
         assert_eq!(bundle.find(&gfx900()).unwrap().data, OBJECT);
     }
+    let catalog = Catalog::read(bytes.into(), &Limits::default()).unwrap();
+    assert_eq!(catalog.bundles().len(), times);
+    let mut reader = catalog.reader();
+    for entries in catalog.bundles() {
+        // The second time, a compressed bundle must be read from its start again.
+        for _ in 0..2 {
+            let entry = Listed::choose(entries, &gfx900()).unwrap();
+            assert_eq!(reader.read(entry).unwrap(), OBJECT);
+        }
+    }
 }
 
 #[test]
@@ -58,6 +68,8 @@ fn every_format_is_read_alone_and_laid_end_to_end() {
 #[test]
 fn a_host_file_has_its_bundles_in_a_section() {
     assert_holds_the_object(HOST, 2);
+    assert_holds_the_object(include_bytes!("samples/host.obj"), 2);
+    assert_holds_the_object(include_bytes!("samples/host.dll"), 2);
     assert_holds_the_object(OBJECT, 0);
 }
 
@@ -136,7 +148,7 @@ fn a_claim_of_a_huge_size_is_refused_without_taking_the_memory() {
 }
 
 #[test]
-fn the_size_limit_counts_all_the_bundles_of_a_file() {
+fn the_size_limit_counts_all_that_is_held_at_once() {
     let mut limits = Limits::default();
     limits.set(Limit::FileSize, 2 * PLAIN.len() as u64);
     assert!(bundle::read(&VERSION_3.repeat(2), &limits).is_ok());
@@ -146,4 +158,24 @@ fn the_size_limit_counts_all_the_bundles_of_a_file() {
             .code,
         "limit"
     );
+}
+
+#[test]
+fn a_catalog_limits_each_entry_and_not_their_sum() {
+    let bytes = every_format().concat();
+    for (limit, fits) in [(OBJECT.len(), true), (OBJECT.len() - 1, false)] {
+        let mut limits = Limits::default();
+        limits.set(Limit::FileSize, limit as u64);
+        let catalog = Catalog::read(bytes[..].into(), &limits).unwrap();
+        let mut reader = catalog.reader();
+        let code = catalog.entries().filter(|entry| entry.size() != 0);
+        let outcomes: Vec<_> = code.map(|entry| reader.read(entry).is_ok()).collect();
+        assert_eq!(outcomes, [fits; 4]);
+    }
+}
+
+#[test]
+fn an_entry_with_a_later_llvms_triple_serves_the_same_gpu() {
+    let later: EntryId = "hip-amdgpu9.00-amd-amdhsa-unknown-gfx900".parse().unwrap();
+    assert!(later.serves(&gfx900()) && gfx900().serves(&later));
 }

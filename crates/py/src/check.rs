@@ -5,7 +5,6 @@ use pyo3::types::PyDict;
 use wavesmith::Target;
 use wavesmith::binary::Binary;
 use wavesmith::check::{Options, check_source, fix_source};
-use wavesmith::obj::{bundle, elf};
 
 use crate::errors::{Outcome, bad_value, incomplete_fix, to_python, warn};
 use crate::jobs::{FILE_NAME, SOURCE_NAME};
@@ -35,7 +34,7 @@ pub fn check<'py>(
 ) -> Outcome<Vec<Bound<'py, PyAny>>> {
     let (bytes, keywords) = (file.bytes(), Keywords::new(options)?);
     let mut options = checker(&keywords)?;
-    let report = if elf::File::has_magic(bytes) || bundle::has_magic(bytes) {
+    let report = if Binary::is_binary(bytes.into()) {
         let target = target
             .map(Target::from_isa_name)
             .transpose()

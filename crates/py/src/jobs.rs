@@ -5,8 +5,9 @@ use std::num::NonZeroU32;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
+use wavesmith::base::Limits;
 use wavesmith::binary::{Binary, DiffOptions, DisassemblyOptions};
-use wavesmith::obj::bundle::{self as bundles, Bundle, Compression, EntryId};
+use wavesmith::obj::bundle::{self as bundles, Bundle, Catalog, Compression, EntryId};
 use wavesmith::obj::link as linker;
 use wavesmith::{BuildOptions, Diagnostic, Gpu, WaveSize, asm};
 
@@ -136,16 +137,15 @@ pub fn bundle(
     Ok(py.detach(|| bundles::write(&entries, &options))?)
 }
 
-fn with_bundles<T: Send>(
+fn about_file<T: Send>(
     py: Python<'_>,
-    file: &[u8],
     options: Option<&Bound<'_, PyDict>>,
-    work: impl FnOnce(&[Bundle]) -> Result<T, Diagnostic> + Send,
+    work: impl FnOnce(&Limits) -> Result<T, Diagnostic> + Send,
 ) -> Outcome<T> {
     let keywords = Keywords::new(options)?;
     let (name, limits) = (keywords.name(FILE_NAME)?, keywords.limits()?);
     keywords.finish()?;
-    let done = py.detach(|| work(&bundles::read(file, &limits)?));
+    let done = py.detach(|| work(&limits));
     Ok(done.map_err(|error| error.about(name))?)
 }
 
@@ -159,8 +159,9 @@ pub fn unbundle(
     options: Option<&Bound<'_, PyDict>>,
 ) -> Outcome<Vec<u8>> {
     let wanted = EntryId::from_id_or_gpu(target).map_err(|error| bad_value(error.message))?;
-    with_bundles(py, &file, options, |all| {
-        Ok(bundles::find(all, &wanted)?.data.into())
+    about_file(py, options, |limits| {
+        let catalog = Catalog::read(file[..].into(), limits)?;
+        Ok(catalog.reader().read(catalog.find(&wanted)?)?.into())
     })
 }
 
@@ -172,7 +173,8 @@ pub fn bundle_entries(
     file: PyBackedBytes,
     options: Option<&Bound<'_, PyDict>>,
 ) -> Outcome<Vec<(String, Vec<u8>)>> {
-    with_bundles(py, &file, options, |all| {
+    about_file(py, options, |limits| {
+        let all = bundles::read(&file, limits)?;
         let entries = all.iter().flat_map(Bundle::entries);
         Ok(entries
             .map(|entry| (entry.id.into(), entry.data.into()))

@@ -5,7 +5,6 @@ use std::ffi::c_char;
 use wavesmith::binary::{Binary, DisassemblyOptions};
 use wavesmith::flags::ClangFlags;
 use wavesmith::obj::bundle::{self, EntryId};
-use wavesmith::obj::elf::File;
 use wavesmith::obj::link;
 use wavesmith::{BuildOptions, Diagnostic, Target, asm, check};
 
@@ -139,8 +138,9 @@ pub unsafe extern "C" fn wavesmith_unbundle(
         let ((name, bytes), flags) = (read(file)?, parse_flags(flags)?);
         let wanted = EntryId::from_id_or_gpu(pointers::text(target)?)?;
         let about_file = |error: Diagnostic| error.about(name);
-        let bundles = bundle::read(bytes, &flags.limits()?).map_err(about_file)?;
-        plain(bundle::find(&bundles, &wanted).map_err(about_file)?.data)
+        let catalog = bundle::Catalog::read(bytes.into(), &flags.limits()?).map_err(about_file)?;
+        let entry = catalog.find(&wanted).map_err(about_file)?;
+        plain(catalog.reader().read(entry).map_err(about_file)?)
     })
 }
 
@@ -188,7 +188,7 @@ pub unsafe extern "C" fn wavesmith_check(
     run_job(result, || {
         let ((name, bytes), flags) = (read(file)?, parse_flags(flags)?);
         let target = pointers::optional_text(target)?;
-        let report = if File::has_magic(bytes) || bundle::has_magic(bytes) {
+        let report = if Binary::is_binary(bytes.into()) {
             Binary::open(name, bytes, &flags.limits()?)?
                 .check(target_of(&flags, target)?, &flags.checker())?
         } else {

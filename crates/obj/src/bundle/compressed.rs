@@ -6,20 +6,21 @@
 //! | 2 | total size (4), plain size (4), hash (8) |
 //! | 3 | total size (8), plain size (8), hash (8) |
 
-use std::io;
+use std::io::{self, BufReader, Read, Seek};
 
 use md5::{Digest, Md5};
-use wavesmith_base::{Diagnostic, Limits};
+use wavesmith_base::{Diagnostic, Limits, Storage, StorageReader};
 use zstd::zstd_safe::CParameter;
 
 use super::{damaged, take_number};
-use crate::compression::{Method, decompress};
+use crate::compression::{self, Method};
 
 pub(super) const MAGIC: &[u8] = b"CCOB";
 const ZLIB: u16 = 0;
 const ZSTD: u16 = 1;
 /// The start of the plain bundle's MD5. Like LLVM, we write it but do not check it.
 const HASH_SIZE: usize = 8;
+const LONGEST_HEADER: u64 = 32;
 
 /// How a bundle is compressed. The method is zstd.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,43 +46,83 @@ fn unsupported(message: String) -> Diagnostic {
     Diagnostic::error("bundle-format", message)
 }
 
-/// The plain bundle in the compressed one that `bytes` start with, and where that ends.
-pub(super) fn read(bytes: &[u8], limits: &Limits) -> Result<(Vec<u8>, usize), Diagnostic> {
-    let mut rest = &bytes[MAGIC.len()..];
-    let (version, method) = (take_number(&mut rest, 2)?, take_number(&mut rest, 2)?);
-    let (total_size, plain_size) = match version {
-        1 => (None, take_number(&mut rest, 4)?),
-        2 => (Some(take_number(&mut rest, 4)?), take_number(&mut rest, 4)?),
-        3 => (Some(take_number(&mut rest, 8)?), take_number(&mut rest, 8)?),
-        _ => {
-            return Err(unsupported(format!(
-                "the compressed bundle has version {version}; versions 1 to 3 are known"
-            )));
-        }
-    };
-    take_number(&mut rest, HASH_SIZE)?;
-    let method = match method as u16 {
-        ZLIB => Method::Zlib,
-        ZSTD => Method::Zstd,
-        _ => {
-            return Err(unsupported(format!(
-                "the bundle is compressed by method {method}, which is neither zlib nor zstd"
-            )));
-        }
-    };
-    let Some(total_size) = total_size else {
-        let plain = decompress(method, &mut rest, plain_size, limits)?;
-        return Ok((plain, bytes.len() - rest.len()));
-    };
-    let end = usize::try_from(total_size).unwrap_or(usize::MAX);
-    let stream = bytes.get(bytes.len() - rest.len()..end);
-    let mut stream = stream.ok_or_else(|| {
-        damaged(format_args!(
-            "it claims to have {total_size} bytes, and has {}",
-            bytes.len()
+/// A compressed bundle whose header has been read.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Compressed<'a> {
+    method: Method,
+    stream: Storage<'a>,
+    pub plain_size: u64,
+}
+
+impl<'a> Compressed<'a> {
+    /// The bundle that `storage` starts with, and where it ends.
+    pub fn read(storage: Storage<'a>) -> Result<(Self, u64), Diagnostic> {
+        let start = storage.part(0..LONGEST_HEADER).load()?;
+        let mut rest = &start[MAGIC.len()..];
+        let (version, method) = (take_number(&mut rest, 2)?, take_number(&mut rest, 2)?);
+        let (total_size, plain_size) = match version {
+            1 => (None, take_number(&mut rest, 4)?),
+            2 => (Some(take_number(&mut rest, 4)?), take_number(&mut rest, 4)?),
+            3 => (Some(take_number(&mut rest, 8)?), take_number(&mut rest, 8)?),
+            _ => {
+                return Err(unsupported(format!(
+                    "the compressed bundle has version {version}; versions 1 to 3 are known"
+                )));
+            }
+        };
+        take_number(&mut rest, HASH_SIZE)?;
+        let method = match method as u16 {
+            ZLIB => Method::Zlib,
+            ZSTD => Method::Zstd,
+            _ => {
+                return Err(unsupported(format!(
+                    "the bundle is compressed by method {method}, which is neither zlib nor zstd"
+                )));
+            }
+        };
+        let header_size = (start.len() - rest.len()) as u64;
+        let end = match total_size {
+            Some(end) if (header_size..=storage.size()).contains(&end) => end,
+            Some(end) => {
+                let size = storage.size();
+                return Err(damaged(format_args!(
+                    "it claims to have {end} bytes, and has {size}"
+                )));
+            }
+            None => header_size + stream_size(method, storage.after(header_size), plain_size)?,
+        };
+        let stream = storage.part(header_size..end);
+        Ok((
+            Compressed {
+                method,
+                stream,
+                plain_size,
+            },
+            end,
         ))
-    })?;
-    Ok((decompress(method, &mut stream, plain_size, limits)?, end))
+    }
+
+    /// A reader of the plain bundle.
+    pub fn decoder(&self) -> Result<Box<dyn Read + 'a>, Diagnostic> {
+        let decoder = self.method.decoder(buffered(self.stream));
+        decoder.map_err(compression::damaged)
+    }
+
+    /// The whole plain bundle.
+    pub fn decompress(&self, limits: &Limits) -> Result<Vec<u8>, Diagnostic> {
+        compression::decompress(self.method, buffered(self.stream), self.plain_size, limits)
+    }
+}
+
+/// Version 1 does not say where it ends, so its stream must be read through.
+fn stream_size(method: Method, rest: Storage<'_>, plain_size: u64) -> Result<u64, Diagnostic> {
+    let mut input = buffered(rest);
+    compression::copy_decompressed(method, &mut input, plain_size, &mut io::sink())?;
+    input.stream_position().map_err(compression::damaged)
+}
+
+fn buffered(stream: Storage<'_>) -> BufReader<StorageReader<'_>> {
+    BufReader::with_capacity(64 << 10, stream.reader())
 }
 
 pub(super) fn write(plain: &[u8], compression: Compression) -> Result<Vec<u8>, Diagnostic> {

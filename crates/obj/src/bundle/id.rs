@@ -1,10 +1,11 @@
 //! What an entry of a bundle is for, and which entry suits which GPU.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use wavesmith_base::Diagnostic;
-use wavesmith_isa::target::TRIPLE;
+use wavesmith_isa::target::{TRIPLE, triple};
 use wavesmith_isa::{Gpu, Target};
 
 use crate::elf::File;
@@ -95,11 +96,24 @@ impl EntryId {
         let kinds_agree = self.kind == wanted.kind
             || self.kind.starts_with("hip") && wanted.kind.starts_with("hip");
         kinds_agree
-            && self.triple == wanted.triple
+            && (self.triple == wanted.triple || self.is_for_hsa() && wanted.is_for_hsa())
             && self.processor() == wanted.processor()
             && self
                 .settings()
                 .all(|needed| wanted.settings().any(|setting| setting == needed))
+    }
+
+    /// Whether it is for an AMD GPU under HSA, in LLVM 22's spelling or a later one.
+    fn is_for_hsa(&self) -> bool {
+        let parts = self.triple.split_once('-');
+        parts.is_some_and(|(architecture, rest)| {
+            triple::is_ours(architecture) && rest == "amd-amdhsa-"
+        })
+    }
+
+    /// The GPU that it names, if that is a known one.
+    pub fn gpu(&self) -> Option<Gpu> {
+        Gpu::from_name(self.processor())
     }
 
     fn processor(&self) -> &str {
@@ -182,6 +196,29 @@ impl FromStr for EntryId {
                 .into(),
         })
     }
+}
+
+/// Of one bundle's entries, that for exactly `wanted`, or else the first that serves it.
+pub(super) fn choose<T>(
+    entries: impl IntoIterator<Item = T>,
+    id_of: impl Fn(&T) -> &str,
+    wanted: &EntryId,
+) -> Option<T> {
+    let identified = entries
+        .into_iter()
+        .filter_map(|entry| Some((EntryId::from_stored(id_of(&entry))?, entry)));
+    let serving = identified.filter(|(id, _)| id.serves(wanted));
+    Some(serving.min_by_key(|(id, _)| id != wanted)?.1)
+}
+
+/// The error for a file that has entries with `ids`, and none for `wanted`.
+pub(super) fn missing<'i>(wanted: &EntryId, ids: impl Iterator<Item = &'i str>) -> Diagnostic {
+    let ids: BTreeSet<&str> = ids.collect();
+    let note = match ids.is_empty() {
+        true => "the file holds no bundle".into(),
+        false => format!("the entries are {}", Vec::from_iter(ids).join(", ")),
+    };
+    Diagnostic::error("missing-entry", format!("no entry runs on `{wanted}`")).with_note(note)
 }
 
 /// LLVM drops a target id whose processor it does not know.

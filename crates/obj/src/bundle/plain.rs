@@ -1,48 +1,43 @@
 //! The plain format: a magic number, a count, then each entry's offset, size and id, then the data.
 
+use std::io::Read;
 use std::ops::Range;
 
 use wavesmith_base::{Diagnostic, Limit};
 
-use super::{EntryId, Options, damaged, take_number};
+use super::{EntryId, Options, damaged, take_bytes, take_number};
 
 pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const NUMBER_SIZE: usize = 8;
 
-type Entries = Vec<(String, Range<usize>)>;
+/// Enough for the ids of 100,000 entries.
+const LONGEST_HEADER: u64 = 16 << 20;
 
-/// The entries of the bundle that `bytes` start with, and where it ends.
-pub(super) fn read(bytes: &[u8]) -> Result<(Entries, usize), Diagnostic> {
-    let mut header = bytes
-        .strip_prefix(MAGIC)
-        .ok_or_else(|| damaged("it does not start as a bundle does"))?;
+/// Each entry's id and place.
+pub(super) type Entries = Vec<(String, Range<u64>)>;
+
+/// The entries of the bundle that `input` starts with, and where it ends. `input` has `size` bytes.
+pub(super) fn read(input: impl Read, size: u64) -> Result<(Entries, u64), Diagnostic> {
+    let mut header = input.take(LONGEST_HEADER);
+    if take_bytes(&mut header, MAGIC.len() as u64)? != MAGIC {
+        return Err(damaged("it does not start as a bundle does"));
+    }
     let mut entries = Entries::new();
     for _ in 0..take_number(&mut header, NUMBER_SIZE)? {
-        let mut take_size = || {
-            take_number(&mut header, NUMBER_SIZE)
-                .map(|number| usize::try_from(number).unwrap_or(usize::MAX))
-        };
-        let (offset, size, id_size) = (take_size()?, take_size()?, take_size()?);
-        let id = header
-            .split_off(..id_size)
-            .ok_or_else(|| damaged("its header is not complete"))?;
-        entries.push((
-            String::from_utf8_lossy(id).into_owned(),
-            offset..offset.saturating_add(size),
-        ));
+        let mut number = || take_number(&mut header, NUMBER_SIZE);
+        let (offset, entry_size, id_size) = (number()?, number()?, number()?);
+        let id = String::from_utf8_lossy(&take_bytes(&mut header, id_size)?).into_owned();
+        entries.push((id, offset..offset.saturating_add(entry_size)));
     }
-    if let Some((id, range)) = entries.iter().find(|(_, range)| range.end > bytes.len()) {
+    if let Some((id, range)) = entries.iter().find(|(_, range)| range.end > size) {
         return Err(damaged(format_args!(
-            "the entry `{}` ends at byte {} of {}",
+            "the entry `{}` ends at byte {} of {size}",
             id.escape_debug(),
             range.end,
-            bytes.len()
         )));
     }
-    let end = entries
-        .iter()
-        .map(|(_, range)| range.end)
-        .fold(bytes.len() - header.len(), usize::max);
+    let ends = entries.iter().map(|(_, range)| range.end);
+    let end = ends.fold(LONGEST_HEADER - header.limit(), u64::max);
     Ok((entries, end))
 }
 

@@ -1,17 +1,16 @@
 //! The text format: each entry stands between two comment lines that name it.
 
-use std::ops::Range;
-
 use memchr::memmem;
 use wavesmith_base::Diagnostic;
 
+use super::plain::Entries;
 use super::{EntryId, damaged};
 
 fn markers(comment: &str) -> [String; 2] {
     ["START", "END"].map(|word| format!("\n{comment} __CLANG_OFFLOAD_BUNDLE____{word}__ "))
 }
 
-pub(super) fn read(bytes: &[u8], comment: &str) -> Result<Vec<(String, Range<usize>)>, Diagnostic> {
+pub(super) fn read(bytes: &[u8], comment: &str) -> Result<Entries, Diagnostic> {
     let [start_marker, end_marker] = markers(comment);
     let find =
         |marker: &str, from: usize| Some(from + memmem::find(&bytes[from..], marker.as_bytes())?);
@@ -24,7 +23,7 @@ pub(super) fn read(bytes: &[u8], comment: &str) -> Result<Vec<(String, Range<usi
         let id = String::from_utf8_lossy(bytes[id_start..id_end].trim_ascii_end()).into_owned();
         position = find(&end_marker, id_end + 1)
             .ok_or_else(|| damaged(format_args!("the entry `{id}` has no end")))?;
-        entries.push((id, id_end + 1..position));
+        entries.push((id, id_end as u64 + 1..position as u64));
     }
     Ok(entries)
 }

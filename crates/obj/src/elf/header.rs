@@ -6,6 +6,8 @@ use wavesmith_isa::target::Setting;
 use wavesmith_isa::{Capability, Gpu, Target};
 
 const OS_ABI_HSA: u8 = 64;
+const OS_ABI_PAL: u8 = 65;
+const OS_ABI_MESA: u8 = 66;
 
 const XNACK_SHIFT: u32 = 8;
 const SRAMECC_SHIFT: u32 = 10;
@@ -59,6 +61,20 @@ impl Identity {
 
     pub fn code_object_version(self) -> u8 {
         self.abi_version.saturating_add(FIRST_CODE_OBJECT_VERSION)
+    }
+
+    pub fn require_descriptors(self) -> Result<(), String> {
+        let what = match self.os_abi {
+            OS_ABI_HSA if self.code_object_version() > FIRST_CODE_OBJECT_VERSION => return Ok(()),
+            OS_ABI_HSA => "code object version 2",
+            OS_ABI_PAL => "code for the PAL graphics runtime",
+            OS_ABI_MESA => "code for Mesa",
+            _ => "code for another system than HSA",
+        };
+        Err(format!(
+            "{what} is not supported, since it describes kernels in another way; \
+             `wavesmith dis` prints its code"
+        ))
     }
 
     /// What suits the code of both, if anything does: a setting of "any" gives way to the other.

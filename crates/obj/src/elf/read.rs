@@ -105,6 +105,16 @@ impl<'a> File<'a> {
         bytes.starts_with(&elf::ELFMAG)
     }
 
+    /// Whether the first 20 bytes or more of a file are those of an AMDGPU object or code object.
+    pub fn is_for_a_gpu(start: &[u8]) -> bool {
+        File::machine_of(start) == Some(elf::EM_AMDGPU)
+    }
+
+    pub(crate) fn machine_of(start: &[u8]) -> Option<u16> {
+        let field = start.get(18..)?.first_chunk()?;
+        File::has_magic(start).then(|| u16::from_le_bytes(*field))
+    }
+
     /// Reads the header and the section table.
     ///
     /// # Errors
@@ -123,12 +133,6 @@ impl<'a> File<'a> {
                 "neither an object nor a code object: its ELF type is {kind}"
             )));
         }
-        Self::parse_for_any_machine(bytes)
-    }
-
-    /// As `parse`, but it takes host files too.
-    pub(crate) fn parse_for_any_machine(bytes: &'a [u8]) -> Result<Self> {
-        let header = file_header(bytes)?;
         Ok(File {
             bytes,
             header,
@@ -152,6 +156,17 @@ impl<'a> File<'a> {
             abi_version: self.header.e_ident.abi_version,
             flags: self.header.e_flags.get(LE),
         }
+    }
+
+    /// Makes sure that its kernels are described as from code object version 3 on. Otherwise
+    /// none would be found, and the file would seem to have no fault.
+    ///
+    /// # Errors
+    /// If it is of an older version, or for another system than HSA.
+    pub fn require_descriptors(&self) -> Result<()> {
+        self.identity()
+            .require_descriptors()
+            .map_err(ReadError::new)
     }
 
     /// The header's `e_flags`.

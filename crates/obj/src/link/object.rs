@@ -231,7 +231,7 @@ impl<'a> ObjectReader<'a, '_> {
         section: &mut InputSection<'a>,
     ) -> Result<(), Diagnostic> {
         let damaged = |problem| self.source.error(header.error(problem));
-        let (compression, mut stream) =
+        let (compression, stream) =
             object::pod::from_bytes::<elf::CompressionHeader64<LE>>(header.data)
                 .map_err(|()| damaged("its compression header is cut short"))?;
         let method = match compression.ch_type.get(LE) {
@@ -244,12 +244,7 @@ impl<'a> ObjectReader<'a, '_> {
         if !section.alignment.is_power_of_two() {
             return Err(damaged("its alignment is not a power of two"));
         }
-        let data = decompress(
-            method,
-            &mut stream,
-            section.size,
-            &self.program.options.limits,
-        );
+        let data = decompress(method, stream, section.size, &self.program.options.limits);
         section.data = data
             .map_err(|error| {
                 error.about(format!(

@@ -93,9 +93,9 @@ impl<'a> Source<'a> {
                 .with_help("unbundle it first"));
         }
         let file = File::parse(self.bytes).map_err(|error| {
-            match File::parse_for_any_machine(self.bytes) {
-                Ok(_) => unsupported(&self.name, error),
-                Err(_) => self.error(error),
+            match File::machine_of(self.bytes).is_some() && !File::is_for_a_gpu(self.bytes) {
+                true => unsupported(&self.name, error),
+                false => self.error(error),
             }
         })?;
         if file.kind() != FileKind::Object {

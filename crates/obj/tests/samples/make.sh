@@ -19,3 +19,12 @@ clang -c --target=x86_64-linux-gnu -x assembler - -o host.o <<END
 .p2align 8
 .incbin "plain.bundle"
 END
+
+# Windows cuts the section's name short in a DLL, but not in an object.
+clang -c --target=x86_64-pc-windows-msvc -x assembler - -o host.obj <<END
+.section .hip_fatbin, "dr"
+.incbin "version3.bundle"
+.p2align 8
+.incbin "plain.bundle"
+END
+lld-link /dll /noentry /noimplib /brepro host.obj /out:host.dll

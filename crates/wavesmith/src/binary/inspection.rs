@@ -60,7 +60,8 @@ impl Binary<'_> {
     /// If the file is damaged.
     pub fn inspect(&self) -> Result<Inspection, Diagnostic> {
         let mut files = Vec::new();
-        for member in self.members() {
+        for member in self.members(self.entries()) {
+            let member = member?;
             let mut report = FileReport {
                 entry: member.id.map(str::to_owned),
                 size: member.bytes.len(),
@@ -69,7 +70,7 @@ impl Binary<'_> {
                 build_id: None,
                 kernels: Vec::new(),
             };
-            if let Some(file) = member.file()? {
+            if let Some(file) = member.described_file()? {
                 report.fill(&file).map_err(|cause| member.error(cause))?;
             }
             files.push(report);

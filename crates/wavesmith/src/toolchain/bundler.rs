@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use wavesmith_base::{Diagnostic, InputFile};
-use wavesmith_obj::bundle::{self, Bundle, Compression, EntryId, Options};
+use wavesmith_base::{Diagnostic, InputFile, StoredFile};
+use wavesmith_obj::bundle::{self, Catalog, Compression, EntryId, Options};
 
 use super::files::{keep_inputs, write};
 use super::{Error, Version};
@@ -31,23 +31,22 @@ impl Bundler {
 
     /// The ids of the entries in `file`, which may be a host library or hold several bundles.
     pub fn targets(&self, file: &Path) -> Result<Vec<String>, Error> {
-        let listed = self.with_bundles(file, |bundles| {
-            Ok(bundles
-                .iter()
-                .flat_map(Bundle::entries)
-                .map(|entry| entry.id.to_owned())
-                .collect())
+        let listed = self.with_catalog(file, |catalog| {
+            Ok(catalog.entries().map(|entry| entry.id.clone()).collect())
         });
         listed.map_err(|error| failure(&["--list".into(), flag("input", file)], error))
     }
 
     /// Writes the first entry of `file` that runs on `target` to `output`.
     pub fn unbundle(&self, target: &str, file: &Path, output: &Path) -> Result<(), Error> {
-        let written = self.with_bundles(file, |bundles| {
-            let entry = bundle::find(bundles, &EntryId::from_id_or_gpu(target)?)
-                .map_err(|error| error.about(file.display().to_string()))?;
+        let written = self.with_catalog(file, |catalog| {
+            let entry = catalog.find(&EntryId::from_id_or_gpu(target)?);
+            let contents = entry.and_then(|entry| catalog.reader().read(entry));
             keep_inputs([file], output)?;
-            write(output, entry.data)
+            write(
+                output,
+                &contents.map_err(|error| error.about(file.display().to_string()))?,
+            )
         });
         let flags = [
             "--unbundle".into(),
@@ -109,16 +108,14 @@ impl Bundler {
         try_pack(entries, output, options).map_err(|error| failure(&flags, error))
     }
 
-    fn with_bundles<T>(
+    fn with_catalog<T>(
         &self,
         file: &Path,
-        work: impl FnOnce(&[Bundle]) -> Result<T, Diagnostic>,
+        work: impl FnOnce(&Catalog) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        let bytes = InputFile::read(file, &self.options.limits)?;
-        work(
-            &bundle::read(&bytes, &self.options.limits)
-                .map_err(|error| error.about(file.display().to_string()))?,
-        )
+        let stored = StoredFile::open(file, &self.options.limits)?;
+        let catalog = Catalog::read(stored.storage(), &self.options.limits);
+        work(&catalog.map_err(|error| error.about(file.display().to_string()))?)
     }
 }
 

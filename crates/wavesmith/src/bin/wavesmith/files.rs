@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use wavesmith::flags;
-use wavesmith_base::{InputFile, Limits, OutputFile};
+use wavesmith_base::{InputFile, Limits, OutputFile, StoredFile};
 
 pub use claims::{check_outputs, note_inputs};
 pub use editable::Editable;
@@ -53,6 +53,13 @@ pub fn expand_response_files(arguments: &[OsString]) -> Result<Vec<OsString>, fl
     let expanded = flags::expand_response_files(arguments)?;
     note_inputs(&expanded.files);
     Ok(expanded.arguments)
+}
+
+/// An input that is read in parts if it is large, as a library with bundles may be.
+pub fn open(path: &Path, limits: &Limits) -> Outcome<StoredFile> {
+    let file = StoredFile::open(path, limits)?;
+    claims::note_input(file.identity().cloned());
+    Ok(file)
 }
 
 /// The default output for `input`: its name with another ending, in the current folder.

@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 use wavesmith::Diagnostics;
 use wavesmith::binary::Binary;
 use wavesmith::check::{self, Finding, Options, Repair};
-use wavesmith::obj::elf::File;
 
 use self::baseline::{Baseline, Recording};
 use self::fingerprint::Fingerprint;
@@ -24,8 +23,6 @@ use crate::workers;
 
 /// How many findings of one kind are spelt out for a file.
 const SHOWN_OF_A_KIND: Option<NonZeroUsize> = NonZeroUsize::new(10);
-/// How a plain and a compressed bundle start.
-const BUNDLE_STARTS: [&[u8]; 2] = [b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -207,28 +204,25 @@ fn check_file<'a>(
         .transpose()?;
     let only_read;
     let contents = match &editable {
-        Some(file) => file.contents(),
-        None => {
-            only_read = files::read_within(path, &limits)?;
-            &only_read
-        }
-    };
-    if File::has_magic(contents)
-        || BUNDLE_STARTS
-            .iter()
-            .any(|start| contents.starts_with(start))
-    {
-        if arguments.fix {
+        Some(file) if Binary::is_binary(file.contents().into()) => {
             return Err(Failure::usage(format!(
                 "{name} is no source; `wavesmith dis` turns it into one that --fix can repair"
             )));
         }
-        let (target, mut options) = (flags.target.target()?, options.clone());
-        options.wave_size = target.map(|target| target.wave_size);
-        let report = Binary::open(&name, contents, &limits)?.check(target, &options)?;
-        return Ok(Checked::new(path, report.findings, &[], arguments));
-    }
-
+        Some(file) => file.contents(),
+        None => {
+            let file = files::open(path, &limits)?;
+            if Binary::is_binary(file.storage()) {
+                let (target, mut options) = (flags.target.target()?, options.clone());
+                options.wave_size = target.map(|target| target.wave_size);
+                let binary = Binary::open_stored(&name, file.storage(), &limits)?;
+                let findings = binary.check(target, &options)?.findings;
+                return Ok(Checked::new(path, findings, &[], arguments));
+            }
+            only_read = file.into_whole(&limits)?;
+            &only_read
+        }
+    };
     let target = flags.target.target_for_source(&name, contents)?;
     let assembler = flags.options(path, contents, target)?;
     let work = if arguments.fix {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use wavesmith::binary::{Binary, DiffOptions, Difference};
-use wavesmith_base::{InputFile, Limits};
+use wavesmith_base::Limits;
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -55,14 +55,15 @@ enum Others {
 fn compare_files(paths: [&Path; 2], rules: &Rules, others: Others) -> Outcome {
     let Rules { options, limits } = rules;
     let [first_name, second_name] = paths.map(files::input_name);
-    let first = InputFile::read(paths[0], limits)?;
-    let second = InputFile::read(paths[1], limits)?;
+    let first = files::open(paths[0], limits)?;
+    let second = files::open(paths[1], limits)?;
     let binaries = (
-        Binary::open(&first_name, &first, limits),
-        Binary::open(&second_name, &second, limits),
+        Binary::open_stored(&first_name, first.storage(), limits),
+        Binary::open_stored(&second_name, second.storage(), limits),
     );
     let difference = match binaries {
         (Err(_), Err(_)) if others == Others::ComparedAsBytes => {
+            let [first, second] = [first.into_whole(limits)?, second.into_whole(limits)?];
             Difference::in_bytes("the contents", &first, &second)
         }
         (first, second) => first?.diff(&second?, options)?,

@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Put each instruction's address and words in a comment
     #[arg(long)]
     addresses: bool,
-    /// Of a bundle, print only the entry for this GPU or target id
+    /// Of bundles, print only the entries for this GPU or target id
     #[arg(long, visible_alias = "gpu", value_name = "ID")]
     mcpu: Option<String>,
     /// Spell lane masks for this many lanes, where no kernel tells
@@ -51,9 +51,9 @@ pub fn run(arguments: Arguments) -> Outcome {
         files::input_name(&arguments.file),
         arguments.limits.limits()?,
     );
-    let bytes = files::read_within(&arguments.file, &limits)?;
+    let file = files::open(&arguments.file, &limits)?;
     // The text is ten times the size of the code.
     crate::heap::expect_much();
-    let source = Binary::open(&name, &bytes, &limits)?.disassemble(&options)?;
+    let source = Binary::open_stored(&name, file.storage(), &limits)?.disassemble(&options)?;
     files::write(&arguments.output, source.as_bytes())
 }

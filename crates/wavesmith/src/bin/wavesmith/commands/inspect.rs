@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use wavesmith::binary::Binary;
-use wavesmith_base::InputFile;
 
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -31,8 +30,8 @@ pub fn run(arguments: Arguments) -> Outcome {
         files::input_name(&arguments.file),
         arguments.limits.limits()?,
     );
-    let bytes = InputFile::read(&arguments.file, &limits)?;
-    let mut inspection = Binary::open(&name, &bytes, &limits)?.inspect()?;
+    let file = files::open(&arguments.file, &limits)?;
+    let mut inspection = Binary::open_stored(&name, file.storage(), &limits)?.inspect()?;
     if let Some(wanted) = &arguments.kernel {
         for file in &mut inspection.files {
             file.kernels.retain(|kernel| kernel.name.contains(wanted));

@@ -133,8 +133,9 @@ fn about(name: &str, diagnostic: Diagnostic) -> Diagnostic {
 fn load_kernel(arguments: &Arguments, device: &mut Device) -> Outcome<Kernel> {
     let flags = &arguments.assembly;
     let (name, limits) = (files::input_name(&arguments.file), flags.limits.limits()?);
-    let bytes = files::read_within(&arguments.file, &limits)?;
-    if !is_binary(&bytes) {
+    let file = files::open(&arguments.file, &limits)?;
+    if !Binary::is_binary(file.storage()) {
+        let bytes = file.into_whole(&limits)?;
         let target = flags.target.target_for_source(&name, &bytes)?;
         let mut options = BuildOptions::new(target);
         options.name = name.clone();
@@ -151,7 +152,7 @@ fn load_kernel(arguments: &Arguments, device: &mut Device) -> Outcome<Kernel> {
             .kernel_in(&module)
             .map_err(|cause| cause.about(name))?);
     }
-    let binary = Binary::open(&name, &bytes, &limits)?;
+    let binary = Binary::open_stored(&name, file.storage(), &limits)?;
     let chosen = binary.code_for(flags.target.target()?)?;
     if let Some([(first, _), (second, _)]) =
         chosen.array_windows().find(|[a, b]| a.0.gpu != b.0.gpu)
@@ -164,7 +165,7 @@ fn load_kernel(arguments: &Arguments, device: &mut Device) -> Outcome<Kernel> {
         "bad-file",
         "no code for this target is inside",
     ));
-    for (_, code) in chosen {
+    for (_, code) in &chosen {
         let module = match elf::File::parse(code)?.kind() {
             elf::FileKind::CodeObject => device.load(code),
             _ => device
@@ -176,12 +177,6 @@ fn load_kernel(arguments: &Arguments, device: &mut Device) -> Outcome<Kernel> {
         }
     }
     Ok(found.map_err(|cause| cause.about(name))?)
-}
-
-fn is_binary(bytes: &[u8]) -> bool {
-    [b"\x7fELF".as_slice(), b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"]
-        .iter()
-        .any(|magic| bytes.starts_with(magic))
 }
 
 /// Up to three numbers with commas between; the others are `missing`.

@@ -1,10 +1,10 @@
 //! `wavesmith unbundle`
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use wavesmith_base::Diagnostic;
-use wavesmith_obj::bundle::{self, Bundle, Entry, EntryId};
+use wavesmith_obj::bundle::{Catalog, EntryId, Listed};
 
 use crate::failure::{Failure, Outcome, warn};
 use crate::files;
@@ -33,73 +33,84 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Outcome {
     let limits = arguments.limits.limits()?;
-    let bytes = files::read_within(&arguments.input, &limits)?;
+    let file = files::open(&arguments.input, &limits)?;
     let about_input = |error: Diagnostic| error.about(files::input_name(&arguments.input));
-    let bundles = bundle::read(&bytes, &limits).map_err(about_input)?;
-    if bundles.is_empty() {
-        let error = Diagnostic::error(
-            "no-bundle",
-            "this is no offload bundle, nor a host file with one in .hip_fatbin",
-        );
-        return Err(about_input(error).into());
+    let catalog = Catalog::read(file.storage(), &limits).map_err(about_input)?;
+    if catalog.bundles().len() == 0 {
+        let message = "this is no offload bundle, nor a host file with one in .hip_fatbin";
+        return Err(about_input(Diagnostic::error("no-bundle", message)).into());
     }
     if let Some(target) = &arguments.target {
-        bundle::find(&bundles, target).map_err(about_input)?;
+        catalog.find(target).map_err(about_input)?;
     }
-    let chosen: Vec<Vec<Entry>> = bundles
-        .iter()
-        .map(|bundle| choose(bundle, &arguments))
+    let chosen: Vec<Vec<&Listed>> = catalog
+        .bundles()
+        .map(|entries| choose(entries, &arguments))
         .collect();
+    let mut reader = catalog.reader();
+    let mut write =
+        |entry: &Listed, path: &Path| files::write(path, &reader.read(entry).map_err(about_input)?);
     match (&arguments.output, &arguments.directory) {
-        (Some(output), _) => write_one(&chosen.concat(), arguments.target.is_some(), output),
-        (_, Some(directory)) => write_all(&chosen, directory),
-        _ => files::print(
-            chosen
+        (Some(output), _) => write(only_one(&chosen.concat(), &arguments)?, output),
+        (_, Some(directory)) => {
+            let outputs = outputs_in(directory, &chosen)?;
+            files::check_outputs(outputs.iter().map(|(_, path)| path))?;
+            outputs.into_iter().try_for_each(|(entry, path)| {
+                write(entry, &path)?;
+                files::print([path.as_os_str().as_encoded_bytes(), b"\n"].concat())
+            })
+        }
+        _ => {
+            let ids = chosen
                 .iter()
                 .flatten()
-                .map(|entry| format!("{}\n", entry.id))
-                .collect::<String>(),
-        ),
+                .map(|entry| format!("{}\n", entry.id));
+            files::print(ids.collect::<String>())
+        }
     }
 }
 
-fn choose<'a>(bundle: &'a Bundle, arguments: &Arguments) -> Vec<Entry<'a>> {
+fn choose<'a>(entries: &'a [Listed], arguments: &Arguments) -> Vec<&'a Listed> {
     match &arguments.target {
-        Some(target) => bundle.find(target).into_iter().collect(),
-        None => bundle
-            .entries()
-            .filter(|entry| arguments.list || !entry.data.is_empty())
+        Some(target) => Listed::choose(entries, target).into_iter().collect(),
+        None => entries
+            .iter()
+            .filter(|entry| arguments.list || entry.size() != 0)
             .collect(),
     }
 }
 
-fn write_one(entries: &[Entry], by_target: bool, output: &Path) -> Outcome {
+fn only_one<'a>(entries: &[&'a Listed], arguments: &Arguments) -> Outcome<&'a Listed> {
     match entries {
         [] => Err(Failure::input("all entries of the bundle are empty")),
-        [entry] => files::write(output, entry.data),
-        [first, ..] if by_target => {
+        [entry] => Ok(entry),
+        [first, ..] if arguments.target.is_some() => {
             warn(format_args!(
                 "{} bundles have such an entry; this is the first, and --directory writes them all",
                 entries.len()
             ));
-            files::write(output, first.data)
+            Ok(first)
         }
         _ => {
-            let ids: Vec<&str> = entries.iter().map(|entry| entry.id).collect();
+            let ids: BTreeSet<&str> = entries.iter().map(|entry| &*entry.id).collect();
             Err(Failure::usage(format!(
                 "choose an entry with --target, or write all with --directory: {}",
-                ids.join(", ")
+                Vec::from_iter(ids).join(", ")
             )))
         }
     }
 }
 
-fn write_all(bundles: &[Vec<Entry>], directory: &Path) -> Outcome {
+/// Makes the folder, and gives each entry with its own path in it.
+fn outputs_in<'a>(
+    directory: &Path,
+    bundles: &[Vec<&'a Listed>],
+) -> Outcome<Vec<(&'a Listed, PathBuf)>> {
     std::fs::create_dir_all(directory)
         .map_err(|cause| Failure::input(format!("cannot make {}: {cause}", directory.display())))?;
-    let mut taken = HashSet::new();
+    let (mut outputs, mut taken) = (Vec::new(), HashSet::new());
     for (number, entries) in (1..).zip(bundles) {
-        for entry in entries {
+        for &entry in entries {
             let mut stem = if bundles.len() > 1 {
                 format!("{number}-{}", file_stem(entry))
             } else {
@@ -109,22 +120,20 @@ fn write_all(bundles: &[Vec<Entry>], directory: &Path) -> Outcome {
                 stem = format!("{stem}.{}", taken.len());
                 taken.insert(stem.clone());
             }
-            let path = directory.join(format!("{stem}.co"));
-            files::write(&path, entry.data)?;
-            files::print(format!("{}\n", path.display()))?;
+            outputs.push((entry, directory.join(format!("{stem}.co"))));
         }
     }
-    Ok(())
+    Ok(outputs)
 }
 
 /// An id comes from the file, so only its harmless characters get into a path.
-fn file_stem(entry: &Entry) -> String {
+fn file_stem(entry: &Listed) -> String {
     let identity = entry.identity();
     let name = identity
         .as_ref()
         .map(EntryId::target_id)
         .filter(|name| !name.is_empty())
-        .unwrap_or(entry.id);
+        .unwrap_or(&entry.id);
     name.replace(
         |character: char| !character.is_ascii_alphanumeric() && !"+_".contains(character),
         "-",

@@ -3,10 +3,11 @@
 
 mod flags;
 
-use std::path::Path;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 
-use wavesmith_base::{Diagnostic, InputFile};
-use wavesmith_obj::bundle::{self, Bundle, EntryId};
+use wavesmith_base::{Diagnostic, StoredFile};
+use wavesmith_obj::bundle::{self, Catalog, EntryId};
 use wavesmith_obj::elf;
 
 use super::{Invocation, version_line};
@@ -38,54 +39,56 @@ pub fn run(invocation: &Invocation<'_>) -> Outcome {
         Action::Unbundle => unbundle,
         Action::Bundle => pack,
     };
-    let read = |path: &std::path::PathBuf| files::read_within(path, &job.options.limits);
-    let inputs = job.inputs.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let open = |path: &PathBuf| files::open(path, &job.options.limits);
+    let inputs = job.inputs.iter().map(open).collect::<Result<Vec<_>, _>>()?;
     if let Some(what) = beyond_us(&job, &inputs) {
         return invocation.hand_over(Failure::input(format!(
             "{what} is not supported without LLVM's clang-offload-bundler"
         )));
     }
-    work(&job, &inputs)
+    files::check_outputs(&job.outputs)?;
+    work(&job, inputs)
 }
 
-fn beyond_us(job: &Job, inputs: &[InputFile]) -> Option<&'static str> {
-    let is_host_object =
-        |(id, input): (&EntryId, &InputFile)| id.is_host() && elf::File::has_magic(input);
+fn beyond_us(job: &Job, inputs: &[StoredFile]) -> Option<&'static str> {
+    let is_host_object = |(id, input): (&EntryId, &StoredFile)| {
+        let start = input.storage().part(0..4).load();
+        id.is_host() && start.is_ok_and(|start| elf::File::has_magic(&start))
+    };
     match (job.file_type.as_str(), job.action) {
         ("a", _) => Some("--type=a"),
         ("o", Action::Bundle) if job.targets.iter().zip(inputs).any(is_host_object) => {
             Some("adding entries to a host object")
         }
-        ("o", Action::List | Action::Unbundle) if bundle::has_entry_sections(&inputs[0]) => {
+        ("o", Action::List | Action::Unbundle)
+            if bundle::has_entry_sections(inputs[0].storage()) =>
+        {
             Some("reading entries from the sections of a host object")
         }
         _ => None,
     }
 }
 
-fn read_bundles<'a>(job: &Job, input: &'a [u8]) -> Result<Vec<Bundle<'a>>, Diagnostic> {
-    let bundles = match job.options.text_comment {
-        Some(comment) => {
-            bundle::read_text(input, comment, &job.options.limits).map(|bundle| vec![bundle])
-        }
-        None => bundle::read(input, &job.options.limits),
+fn about_input(job: &Job) -> impl Fn(Diagnostic) -> Diagnostic {
+    |error| error.about(files::input_name(&job.inputs[0]))
+}
+
+fn catalog_of<'a>(job: &Job, input: &'a StoredFile) -> Result<Catalog<'a>, Diagnostic> {
+    let catalog = match job.options.text_comment {
+        Some(comment) => Catalog::read_text(input.storage(), comment, &job.options.limits),
+        None => Catalog::read(input.storage(), &job.options.limits),
     };
-    bundles.map_err(|error| error.about(files::input_name(&job.inputs[0])))
+    catalog.map_err(about_input(job))
 }
 
-fn list(job: &Job, inputs: &[InputFile]) -> Outcome {
-    let bundles = read_bundles(job, &inputs[0])?;
-    files::print(
-        bundles
-            .iter()
-            .flat_map(Bundle::entries)
-            .map(|entry| format!("{}\n", entry.id))
-            .collect::<String>(),
-    )
+fn list(job: &Job, inputs: Vec<StoredFile>) -> Outcome {
+    let catalog = catalog_of(job, &inputs[0])?;
+    let ids = catalog.entries().map(|entry| format!("{}\n", entry.id));
+    files::print(ids.collect::<String>())
 }
 
-fn unbundle(job: &Job, inputs: &[InputFile]) -> Outcome {
-    let bundles = read_bundles(job, &inputs[0])?;
+fn unbundle(job: &Job, inputs: Vec<StoredFile>) -> Outcome {
+    let catalog = catalog_of(job, &inputs[0])?;
     let find = |target: &EntryId| {
         let stand_in = || {
             target.with_kind(if target.kind() == "openmp" {
@@ -94,34 +97,38 @@ fn unbundle(job: &Job, inputs: &[InputFile]) -> Outcome {
                 "openmp"
             })
         };
-        bundle::find(&bundles, target).or_else(|error| match job.hip_openmp_compatible {
-            true => bundle::find(&bundles, &stand_in()).map_err(|_| error),
-            false => Err(error),
-        })
+        catalog
+            .find(target)
+            .or_else(|error| match job.hip_openmp_compatible {
+                true => catalog.find(&stand_in()).map_err(|_| error),
+                false => Err(error),
+            })
     };
     let found: Vec<_> = job.targets.iter().map(find).collect();
     let found_none = found.iter().all(Result::is_err);
-    // Nothing is written until every target is known to have its contents.
-    let mut contents = Vec::new();
-    for (target, entry) in job.targets.iter().zip(found) {
-        contents.push(match entry {
-            Ok(entry) => entry.data,
-            Err(error) if !job.allow_missing => {
-                return Err(error.about(files::input_name(&job.inputs[0])).into());
-            }
-            // A file that is no bundle is taken for the host's part.
-            Err(_) if found_none && target.is_host() => &inputs[0],
-            Err(_) => &[],
-        });
+    // Nothing is written until every target is known to have an entry.
+    if let Some(Err(error)) = found.iter().find(|it| it.is_err() && !job.allow_missing) {
+        return Err(about_input(job)(error.clone()).into());
     }
-    files::check_outputs(&job.outputs)?;
-    job.outputs
-        .iter()
-        .zip(contents)
-        .try_for_each(|(output, data)| write(job, output, data))
+    let mut reader = catalog.reader();
+    for ((target, entry), output) in job.targets.iter().zip(found).zip(&job.outputs) {
+        let contents = match entry {
+            Ok(entry) => reader.read(entry),
+            // A file that is no bundle is taken for the host's part.
+            Err(_) if found_none && target.is_host() => inputs[0].storage().load(),
+            Err(_) => Ok(Cow::default()),
+        };
+        write(job, output, &contents.map_err(about_input(job))?)?;
+    }
+    Ok(())
 }
 
-fn pack(job: &Job, inputs: &[InputFile]) -> Outcome {
+fn pack(job: &Job, inputs: Vec<StoredFile>) -> Outcome {
+    let whole = |input: StoredFile| input.into_whole(&job.options.limits);
+    let inputs = inputs
+        .into_iter()
+        .map(whole)
+        .collect::<Result<Vec<_>, _>>()?;
     let hosts = job.targets.iter().filter(|id| id.is_host()).count();
     let needs_host = job.targets.iter().any(|id| id.kind() == "openmp");
     if hosts > 1 || hosts == 0 && needs_host {
