@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 wavesmith=${WAVESMITH:-target/release/wavesmith}
 corpus=fuzz/corpus
-mkdir -p $corpus/{assembly,elf,bundle,messagepack,hsail,brig,emulator}
+mkdir -p $corpus/{assembly,elf,bundle,messagepack,hsail,brig,emulator,flags,npy}
 
 program=crates/asm/tests/kernels/data/program.s
 cp examples/*.s benchmarks/macros.s $program $corpus/assembly
@@ -29,6 +29,10 @@ bundle() {
 bundle --type=o --output=$corpus/bundle/plain
 bundle --type=o --output=$corpus/bundle/compressed --compress
 bundle --type=s --output=$corpus/bundle/text
+
+cp crates/wavesmith/tests/arrays/*.npy $corpus/npy
+printf %s "-mcpu=gfx90a:xnack- -Wa,-defsym,A=0x10,-Ib -Wl,--build-id=md5,-z,defs -gdwarf-4 --limit nesting=9 -mllvm -amdhsa-code-object-version=4" \
+    >$corpus/flags/usual
 
 cp crates/hsail/tests/modules/*.hsail $corpus/hsail
 cp crates/hsail/tests/modules/*.{brig,bif32,bif64} $corpus/brig

@@ -202,6 +202,10 @@ amd_comgr_status_t amd_comgr_action_info_set_logging(amd_comgr_action_info_t act
 amd_comgr_status_t amd_comgr_action_info_get_logging(amd_comgr_action_info_t action_info,
                                                      bool *logging);
 
+// It concerns only compiling, and so changes nothing here.
+amd_comgr_status_t amd_comgr_action_info_set_device_lib_linking(amd_comgr_action_info_t action_info,
+                                                                bool _should_link_device_libs);
+
 amd_comgr_status_t amd_comgr_create_data(amd_comgr_data_kind_t kind, amd_comgr_data_t *data);
 
 amd_comgr_status_t amd_comgr_release_data(amd_comgr_data_t data);

@@ -99,7 +99,8 @@ pub unsafe extern "C" fn amd_comgr_action_info_set_isa_name(
         let name = pointers::optional_text(isa_name)?
             .unwrap_or_default()
             .to_owned();
-        let is_known = name.starts_with(TRIPLE) && Target::from_isa_name(&name).is_ok();
+        let has_triple = name.starts_with(TRIPLE) || Target::is_later_spelling(&name);
+        let is_known = has_triple && Target::from_isa_name(&name).is_ok();
         if !is_known && !name.is_empty() {
             return Err(INVALID);
         }
@@ -246,4 +247,13 @@ pub unsafe extern "C" fn amd_comgr_action_info_get_logging(
     logging: *mut bool,
 ) -> amd_comgr_status_t {
     hand_back(logging, || Ok(Info::of(action_info)?.logging))
+}
+
+/// It concerns only compiling, and so changes nothing here.
+#[unsafe(no_mangle)]
+pub extern "C" fn amd_comgr_action_info_set_device_lib_linking(
+    action_info: amd_comgr_action_info_t,
+    _should_link_device_libs: bool,
+) -> amd_comgr_status_t {
+    guard(|| Info::of(action_info).map(drop))
 }

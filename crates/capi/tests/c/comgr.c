@@ -320,6 +320,7 @@ static void what_amds_library_leaves_undefined_is_a_status(void) {
         EXPECT(status == (assembles ? AMD_COMGR_STATUS_SUCCESS : AMD_COMGR_STATUS_ERROR));
         EXPECT(count(out, AMD_COMGR_DATA_KIND_LOG) == 1);
     }
+    OK(action_info_set_isa_name(info, "amdgpu9.42-amd-amdhsa-unknown-gfx942"));
     OK(action_info_set_isa_name(info, NULL));
     INVALID(do_action(ASSEMBLE, info, sources, out));
 

@@ -58,6 +58,8 @@ static void targets_and_flags(void) {
     EXPECT(logs(result, "gfx1"));
     REFUSED(build(TEXT("s_endpgm"), "gfx900", FLAGS("-mfast"), &result));
     EXPECT(logs(result, "-mfast"));
+    OK(accepts(".amdgcn_target \"amdgcn-amd-amdhsa--gfx900:xnack-\"", "gfx900",
+               FLAGS("-mno-xnack", "--rocm-path=."), NULL));
     OK(build(TEXT("s_mov_b32 s0, X"), "gfx900", FLAGS("-defsym", "X=0x61626364"), &result));
     EXPECT(has(result, "dcba"));
 

@@ -54,6 +54,7 @@ std::vector<char> assemble(std::string const &text, std::string const &target, b
     std::vector<char> bytes(size);
     require(amd_comgr_get_data(executable, &size, bytes.data()));
 
+    require(amd_comgr_release_data(executable));
     for (auto set : {sources, objects, executables}) {
         require(amd_comgr_destroy_data_set(set));
     }

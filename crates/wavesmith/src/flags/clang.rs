@@ -35,7 +35,9 @@ pub struct ClangFlags {
     pub verbose: bool,
     /// The `-M` flags.
     pub dependencies: Dependencies,
-    /// Whether a flag tells the preprocessor to do something.
+    /// The names that `-D` defines.
+    pub macros: Vec<String>,
+    /// Whether a flag gives the preprocessor other work, as `-include` does.
     pub preprocesses: bool,
     /// Flags that mean nothing to an assembler, of which clang warns.
     pub unused: Vec<String>,
@@ -272,18 +274,32 @@ impl ClangFlags {
             "-Xclang" if self.in_process => self.frontend_flags.push(flag.text()),
             "-D" | "-U" | "-include" | "-imacros" | "-isystem" | "-iquote" | "-idirafter"
             | "-isysroot" | "-Wp," | "-Xpreprocessor" | "-Xclang" => {
-                self.preprocesses = true;
-                self.unused.push(format!("{} {}", flag.name, flag.text()));
+                self.note_for_preprocessor(flag)
             }
             _ => return false,
         }
         true
     }
 
+    fn note_for_preprocessor(&mut self, flag: &Flag<'_>) {
+        let text = flag.text();
+        match flag.name {
+            "-D" => self
+                .macros
+                .extend(text.split(['=', '(']).next().map(String::from)),
+            "-U" | "-isystem" | "-iquote" | "-idirafter" | "-isysroot" => {}
+            _ => self.preprocesses = true,
+        }
+        self.unused.push(format!("{} {text}", flag.name));
+    }
+
     fn apply_own(&mut self, flag: &Flag<'_>) -> Result<bool, Error> {
         let text = flag.text();
         match flag.name {
             "-mattr" | "-target-feature" => self.features.push(text),
+            // AMD's own clang has these, and MIOpen passes one to comgr.
+            "-mxnack" => self.features.push("+xnack".into()),
+            "-mno-xnack" => self.features.push("-xnack".into()),
             "-defsym" | "--defsym" => self.definitions.push(text),
             "--build-id" if !text.is_empty() => self.add_for_linker([format!("--build-id={text}")]),
             "--build-id" | "--gc-sections" | "--no-undefined" | "--strip-all" => {

@@ -79,7 +79,7 @@ const IN_PROCESS: &Table = &[
     (
         Alone,
         "--build-id --gc-sections --no-undefined --allow-undefined --strip-all --compress \
-         --addresses --advise",
+         --addresses --advise -mxnack -mno-xnack",
     ),
     (
         Separate,

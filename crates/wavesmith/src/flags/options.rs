@@ -4,10 +4,13 @@ use std::ffi::OsString;
 
 use clap_lex::OsStrExt;
 use wavesmith_base::{Limits, Severity};
+use wavesmith_isa::target::triple;
 use wavesmith_obj::{bundle, link};
 
 use super::{ClangFlags, Error, InputName, LinkerFlags, expand_response_files};
-use crate::{Diagnostic, Diagnostics, Target, asm, check, declared_target, toolchain};
+use crate::{
+    Diagnostic, Diagnostics, Gpu, Target, TargetError, asm, check, declared_target, toolchain,
+};
 
 /// The `-mcpu` that stands for this machine's GPU.
 pub const NATIVE: &str = "native";
@@ -46,12 +49,21 @@ impl Warnings {
 }
 
 impl ClangFlags {
-    /// What `-mcpu` or `-march` says.
+    /// What `-mcpu` or `-march` says, or else the triple, as `amdgpu9.42-amd-amdhsa` does.
     pub fn gpu_name(&self) -> Option<&str> {
-        self.cpu.as_deref().or(self.arch.as_deref())
+        let by_triple = || triple::gpu_of(self.architecture()).map(Gpu::name);
+        self.cpu
+            .as_deref()
+            .or(self.arch.as_deref())
+            .or_else(by_triple)
     }
 
-    /// The GPU that `-mcpu` names, or else that of `name`: a target id, with or without the triple.
+    fn architecture(&self) -> &str {
+        let triple = self.triple.as_deref().unwrap_or_default();
+        triple.split_once('-').map_or(triple, |(first, _)| first)
+    }
+
+    /// The GPU that the flags name, or else that of `name`: a target id, with or without the triple.
     pub fn gpu(&self, name: Option<&str>) -> Result<Option<Target>, Error> {
         Ok(match self.gpu_name() {
             Some(NATIVE) => Some(toolchain::native_target().map_err(Error::bad_target)?),
@@ -62,6 +74,9 @@ impl ClangFlags {
 
     /// `gpu` with the features and the code object version that the flags give.
     pub fn target(&self, gpu: Target) -> Result<Target, Error> {
+        if !triple::covers(self.architecture(), gpu.gpu) {
+            return Err(TargetError::Architecture(self.architecture().into(), gpu.gpu).into());
+        }
         let wave64 = self.wave64.then(|| "+wavefrontsize64".to_owned());
         let target = gpu.with_features(&[wave64.as_slice(), &self.features].concat().join(","))?;
         let forced = self.forced_code_object_version.as_ref();
@@ -175,12 +190,13 @@ impl ClangFlags {
 }
 
 /// Whether `triple` is the one that wavesmith builds for. Tensile links with the misspelling.
-pub fn is_our_triple(triple: &str) -> bool {
-    matches!(
-        triple.split('-').collect::<Vec<_>>()[..],
-        ["amdgcn" | "amdcgn", "amdhsa"]
-            | ["amdgcn" | "amdcgn", "amd" | "unknown" | "", "amdhsa", ..]
-    )
+pub fn is_our_triple(text: &str) -> bool {
+    match text.split('-').collect::<Vec<_>>()[..] {
+        [first, "amdhsa"] | [first, "amd" | "unknown" | "", "amdhsa", ..] => {
+            triple::is_ours(first) || first == "amdcgn"
+        }
+        _ => false,
+    }
 }
 
 /// Reads the `NAME=VALUE` of `-defsym`.

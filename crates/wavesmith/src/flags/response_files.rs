@@ -1,11 +1,10 @@
 //! `@FILE` arguments, which stand for the arguments in FILE.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use clap_lex::OsStrExt;
-use wavesmith_base::os_string;
+use wavesmith_base::{InputFile, Limits, os_string};
 
 use super::Error;
 
@@ -55,7 +54,8 @@ fn expand_into(
     depth: usize,
 ) -> Result<(), Error> {
     for argument in arguments {
-        let Some(path) = argument.strip_prefix("@").map(Path::new) else {
+        let named = argument.strip_prefix("@").map(Path::new);
+        let Some(path) = named.filter(|path| path.exists()) else {
             expanded.arguments.push(argument);
             continue;
         };
@@ -63,21 +63,19 @@ fn expand_into(
             let message = format!("the response file {} includes itself", path.display());
             return Err(Error::new(message));
         }
-        match std::fs::read(path) {
-            Ok(text) => {
-                expanded.files.push(path.to_owned());
-                let words = split(&without_byte_order_mark(text), quoting);
-                let words = words.into_iter().map(os_string).collect();
-                expand_into(expanded, words, quoting, depth + 1)?;
-            }
-            Err(cause) if cause.kind() == ErrorKind::NotFound => expanded.arguments.push(argument),
-            Err(cause) => {
-                return Err(Error::new(format!(
-                    "cannot read the response file {}: {cause}",
-                    path.display()
-                )));
-            }
-        }
+        // Joining keeps a file called `-` from meaning standard input.
+        let text =
+            InputFile::read(&Path::new(".").join(path), &Limits::default()).map_err(|cause| {
+                Error::new(format!(
+                    "the response file {}: {}",
+                    path.display(),
+                    cause.message
+                ))
+            })?;
+        expanded.files.push(path.to_owned());
+        let words = split(&without_byte_order_mark(text.into()), quoting);
+        let words = words.into_iter().map(os_string).collect();
+        expand_into(expanded, words, quoting, depth + 1)?;
     }
     Ok(())
 }

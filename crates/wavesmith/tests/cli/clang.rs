@@ -243,3 +243,20 @@ fn paths_are_bytes() {
     sandbox.run("as -mcpu=gfx900 @native").succeeds();
     assert!(has(b"k.co", b"caf\xe9/k.s\0") && has(b"native.o", b"caf\xe9/k.s\0"));
 }
+
+#[test]
+fn a_later_llvms_triple_can_name_the_gpu() {
+    let sandbox = with_kernel();
+    sandbox.run(&format!("{CLANG} -c k.s")).succeeds();
+    for job in [
+        "clang -c --target=amdgpu9.00-amd-amdhsa",
+        "clang -c --target=amdgpu9-amd-amdhsa -mcpu=gfx900",
+        "llvm-mc -filetype=obj -triple=amdgpu9.00-amd-amdhsa",
+    ] {
+        sandbox.run(&format!("{job} k.s -o other.o")).succeeds();
+        assert_eq!(sandbox.read("other.o"), sandbox.read("k.o"), "{job}");
+    }
+    sandbox
+        .run("clang -c --target=amdgpu11-amd-amdhsa -mcpu=gfx900 k.s")
+        .ends_with(1, "amdgpu11");
+}

@@ -115,3 +115,26 @@ fn an_original_is_also_found_under_its_versioned_name() {
         assert_eq!(sandbox.run(job).succeeds().trim(), original);
     }
 }
+
+#[test]
+fn a_definition_needs_the_preprocessor_only_if_it_is_used() {
+    let sandbox = with_real_compiler();
+    sandbox.write("k.S", "s_nop COUNT\n");
+    let job = format!("clang {GPU} -c k.S -O3 -Werror -Wa,-defsym,COUNT=1");
+    sandbox
+        .run(&format!("{job} -DNDEBUG -DOTHER=COUNT"))
+        .succeeds();
+    for flag in ["-DCOUNT=2", "-D 's_nop(x)=x'", "-include k.s"] {
+        sandbox.run(&format!("{job} {flag}")).ends_with(7, "real");
+    }
+}
+
+#[test]
+fn a_cache_after_the_launcher_gets_only_the_other_jobs() {
+    let sandbox = with_real_compiler();
+    sandbox.script("bin/ccache", r#"echo "cache $*""#);
+    let launch = |job: &str| sandbox.run(&format!("launch ccache {job}")).succeeds();
+    assert_eq!(launch(&format!("clang {GPU} -c k.s")), "");
+    assert!(sandbox.path("k.o").exists());
+    assert_eq!(launch("clang -c k.cpp"), "cache clang -c k.cpp\n");
+}

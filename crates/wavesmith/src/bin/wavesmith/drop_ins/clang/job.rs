@@ -34,7 +34,7 @@ impl Job {
                 "-c with -o takes one source, since it writes one object",
             ));
         }
-        self.report_unused_arguments(&sources)?;
+        self.report_unused_arguments()?;
         let assemblies = self.assemble(&sources)?;
         if !self.flags.assemble_only {
             return self.link(&sources, assemblies);
@@ -63,12 +63,14 @@ impl Job {
         self.flags.gpu_name().is_some_and(is_unknown)
     }
 
-    fn report_unused_arguments(&self, sources: &[&Path]) -> Outcome {
+    fn report_unused_arguments(&self) -> Outcome {
         if self.flags.warnings.silent || self.flags.quiet_about_unused {
             return Ok(());
         }
-        // clang takes a compiler's flags quietly if it only links.
-        let for_compiler = self.flags.unused.iter().filter(|_| !sources.is_empty());
+        // clang takes a compiler's flags quietly if it only links, or if it also preprocesses.
+        let has = |kind| self.flags.inputs.iter().any(|input| input.kind == kind);
+        let only_assembles = has(InputKind::Assembly) && !has(InputKind::AssemblyWithPreprocessor);
+        let for_compiler = self.flags.unused.iter().filter(|_| only_assembles);
         let inputs = self.flags.inputs.iter();
         let not_linked =
             inputs.filter(|input| self.flags.assemble_only && input.kind == InputKind::ForLinker);

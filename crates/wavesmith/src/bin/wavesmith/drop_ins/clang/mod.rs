@@ -104,7 +104,8 @@ fn needs_preprocessor(flags: &ClangFlags, path: &Path) -> bool {
     files::read(path).is_ok_and(|text| {
         let signs = ["#", "__", "\\\n", "\\\r"];
         signs
-            .iter()
+            .into_iter()
+            .chain(flags.macros.iter().map(String::as_str))
             .any(|sign| memchr::memmem::find(&text, sign.as_bytes()).is_some())
     })
 }

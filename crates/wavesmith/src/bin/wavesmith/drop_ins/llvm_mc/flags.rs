@@ -6,6 +6,7 @@ use std::slice;
 
 use clap_lex::OsStrExt;
 use wavesmith::flags::GnuFlag as Flag;
+use wavesmith::isa::target::triple;
 
 use crate::assembly_flags::WarningFlags;
 use crate::failure::{Failure, Outcome};
@@ -57,6 +58,16 @@ pub fn parse(arguments: &[OsString]) -> Outcome<Flags> {
             }
             None => flags.input = Some(word.into()),
         }
+    }
+    let architecture = flags
+        .triple
+        .as_deref()
+        .and_then(|triple| triple.split('-').next());
+    if let Some(gpu) = architecture
+        .and_then(triple::gpu_of)
+        .filter(|_| flags.cpu.is_empty())
+    {
+        flags.cpu = gpu.name().into();
     }
     Ok(flags)
 }

@@ -7,7 +7,7 @@ mod listing;
 use std::path::Path;
 
 use wavesmith::flags::{is_our_triple, parse_definition};
-use wavesmith::isa::target::TRIPLE;
+use wavesmith::isa::target::{self, TRIPLE};
 use wavesmith::{Gpu, TargetError, asm};
 
 use super::{Invocation, llvm_settings};
@@ -74,7 +74,11 @@ fn beyond_us(flags: &Flags) -> Option<String> {
         return Some(format!("wavesmith's llvm-mc has no flag `{flag}`"));
     }
     let triple = flags.triple.as_deref().unwrap_or_default();
-    let is_amdgcn = flags.arch.as_deref().or(triple.split('-').next()) == Some("amdgcn");
+    let is_amdgcn = flags
+        .arch
+        .as_deref()
+        .or(triple.split('-').next())
+        .is_some_and(target::triple::is_ours);
     // Only an object shows which system the code is for.
     let is_ours = flags.file_type != FileType::Object || is_our_triple(triple);
     if !(is_amdgcn && is_ours) {
