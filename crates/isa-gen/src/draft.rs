@@ -21,7 +21,7 @@ pub(crate) struct Draft<'a> {
     pub slots: Vec<Slot>,
     pub modifiers: Vec<ModifierSlot>,
     pub opcode_offset: u32,
-    pub set_fields: Vec<(Field, u32)>,
+    set_fields: Vec<(Field, u32)>,
 }
 
 /// A finished shape, before it has a place in the lists of all slots and modifiers.

@@ -32,9 +32,8 @@ fn mode_fields<'d>(draft: &'d Draft) -> impl Iterator<Item = Field> + 'd {
         _ => !draft.slots.is_empty(),
     };
     let places = draft.layout.places.iter().map(|(_, place)| place);
-    let marked = places.filter(|place| place.is_heeded).map(|it| it.field);
-    let set = draft.set_fields.iter().map(|&(field, _)| field);
-    marked.chain(set).filter(move |_| has_use_for_modes)
+    let heeded = places.filter(move |place| place.is_heeded && has_use_for_modes);
+    heeded.map(|place| place.field)
 }
 
 /// The bits that would negate an operand which is there, or pick a part of it.

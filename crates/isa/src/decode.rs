@@ -26,19 +26,6 @@ impl Instruction {
     pub fn size_of_unknown(target: &Target, bytes: &[u8]) -> usize {
         4 * usize::from(tables::least_dwords(&words_of(bytes), target.gpu).unwrap_or(1))
     }
-
-    /// Whether a field that it does not use holds another value than LLVM 22 writes there. Its
-    /// text then assembles to other bytes, which do the same.
-    pub fn has_stray_bits(&self) -> bool {
-        self.parts().any(|part| {
-            let is_stray = |slot: &Slot| {
-                slot.syntax == Syntax::Source
-                    && part.dwords_in(slot) == 0
-                    && part.words.get(&slot.field) != 0
-            };
-            stray_bits(part.form, &part.words) != Some(0) || part.shape().slots().any(is_stray)
-        })
-    }
 }
 
 /// The form that has the fewest stray bits. A longer one goes first all the same, since a scaled

@@ -178,10 +178,10 @@ impl Instruction {
             Syntax::ExportSource => self.source(slot, self.exported_register(slot))?,
             Syntax::Source => self.source(slot, bits)?,
             Syntax::Vcc => Value::Special(self.vcc()),
-            Syntax::SdwaMask if bits == 0 => Value::Special(self.vcc()),
-            Syntax::SdwaMask => {
-                self.source(slot, bits.checked_sub(SDWA_MASK_GIVEN).ok_or(Invalid)?)?
-            }
+            Syntax::SdwaMask => match bits.checked_sub(SDWA_MASK_GIVEN) {
+                Some(code) => self.source(slot, code)?,
+                None => Value::Special(self.vcc()),
+            },
             Syntax::Constant => Value::Literal(literal()),
             Syntax::Coordinates | Syntax::CoordinateList => {
                 Value::Registers(*image::address(self, slot).first().ok_or(Invalid)?)

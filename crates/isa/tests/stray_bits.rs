@@ -15,6 +15,9 @@ const CASES: &[(&str, &[u32], &str)] = &[
     ("gfx942", &[0xd101_0400, 0x8602_0501], "v_add_f32_e64 v0, v1, v2"),
     ("gfx1250", &[0xcc29_0002, 0x1c02_3d1c], "v_pk_add_f32 v[2:3], v[28:29], v[30:31]"),
     ("gfx1250", &[0x7e00_0100], "v_nop"),
+    // A result that is not there.
+    ("gfx1030", &[0xd494_0000, 0x0002_0200], "v_cmpx_gt_i32_e64 s0, v1"),
+    ("gfx942", &[0x7d94_02f9, 0x0606_0400], "v_cmp_eq_u32_sdwa vcc, v0, v1 src0_sel:DWORD src1_sel:DWORD"),
     ("gfx1100", &[0xca10_ff01, 0x0001_0102], "v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v1, v2"),
     // Registers and cache bits of memory instructions.
     ("gfx90a", &[0xe0a0_c000, 0], "buffer_wbl2"),
@@ -31,9 +34,8 @@ fn stray_bits_are_kept_but_change_nothing() {
     for &(gpu, words, text) in CASES {
         let decoded = decode(gpu, words).unwrap_or_else(|| panic!("{text}"));
         assert_eq!((decoded.words(), &*decoded.to_string()), (words, text));
-        assert!(decoded.has_stray_bits(), "{text}");
         let clean = syntax::parse_line(&gpu.parse().unwrap(), text.as_bytes()).unwrap();
-        assert!(!clean.has_stray_bits(), "{text}");
+        assert_ne!(clean.words(), words, "{text}");
         assert!(decoded.operands().eq(clean.operands()), "{text}");
     }
 }
@@ -41,6 +43,16 @@ fn stray_bits_are_kept_but_change_nothing() {
 #[test]
 fn a_bit_that_would_change_the_meaning_is_not_ignored() {
     for (gpu, words, what) in [
+        (
+            "gfx942",
+            [0xdc50_8000, 0x0103_0002],
+            "a global load from s[3:4]",
+        ),
+        (
+            "gfx942",
+            [0xc022_0000, 0x0010_0000],
+            "a negative offset into a buffer",
+        ),
         (
             "gfx942",
             [0xe05d_0000, 0x8000_0000],

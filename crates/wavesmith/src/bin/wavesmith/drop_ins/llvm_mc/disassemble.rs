@@ -41,8 +41,7 @@ pub fn disassemble(
     for block in blocks {
         let mut position = 0;
         while let Some(&offset) = block.offsets.get(position) {
-            let decoded = Instruction::decode(target, &block.bytes[position..]);
-            let Some(instruction) = decoded.filter(|it| !it.has_stray_bits()) else {
+            let Some(instruction) = Instruction::decode(target, &block.bytes[position..]) else {
                 let (severity, skipped) = match block.in_brackets {
                     true => (Severity::Error, block.bytes.len()),
                     false => (Severity::Warning, 4),
