@@ -15,6 +15,7 @@ mod index;
 mod matrices;
 mod names;
 mod operations;
+mod pipelines;
 mod registers;
 mod rules;
 mod scope;
@@ -33,11 +34,14 @@ pub fn compile(tables: &Path, out: &Path) -> Result<(), Error> {
     let matrices = matrices::to_rust(&table::read(&tables.join("matrices.txt"))?, &groups, &gpus)?;
     let names = names::to_rust(&table::read_folder(&tables.join("names"))?, &gpus)?;
     let registers = registers::to_rust(&table::read(&tables.join("registers.txt"))?, &gpus)?;
+    let pipelines = pipelines::families(&table::read(&tables.join("families.txt"))?, &gpus)?
+        + &pipelines::latencies(&table::read(&tables.join("latencies.txt"))?)?;
 
     let mut files = emit::files(&forms, &gpus)?;
     files.push(("gpus.rs", gpus.to_rust().into_bytes()));
     files.push(("matrices.rs", matrices.into_bytes()));
     files.push(("names.rs", names.into_bytes()));
+    files.push(("pipelines.rs", pipelines.into_bytes()));
     files.push(("registers.rs", registers.into_bytes()));
     files.into_iter().try_for_each(|(name, content)| {
         let path = out.join(name);

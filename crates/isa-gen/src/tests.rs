@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::formats::Formats;
 use crate::forms::Forms;
 use crate::gpus::Gpus;
-use crate::{index, operations, table};
+use crate::{index, operations, pipelines, table};
 
 const SOP1: &str = "sop1 .. 31:23=0x17d sdst=22:16 op=15:8 src0=7:0";
 const MOVE: &str = "sop1 sdst:b32 src0:b32\n s_mov_b32 gfx6=3";
@@ -88,4 +88,21 @@ fn faults_name_their_place() {
     for (formats, operations, message) in cases {
         assert_eq!(compile(formats, operations), Err(message.into()));
     }
+}
+
+#[test]
+fn every_gpu_is_in_exactly_one_family() {
+    let gpus = Gpus::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../isa/tables")).unwrap();
+    let fault = |text| {
+        let compiled = pipelines::families(&table::parse("families", text), &gpus);
+        compiled.unwrap_err().to_string()
+    };
+    assert_eq!(
+        fault("old 16 ..gfx12"),
+        "families.txt: gfx1250 is in no family"
+    );
+    assert_eq!(
+        fault("all 16 ..\nnew 16 gfx125"),
+        "families:2: gfx1250 is in an earlier family too"
+    );
 }
