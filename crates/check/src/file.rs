@@ -8,10 +8,9 @@ use wavesmith_obj::descriptor::{self, FileKernel};
 use wavesmith_obj::elf::{File, ReadError};
 
 use crate::load::Image;
-use crate::program::Flood;
 use crate::report::{Findings, Places, Report};
 use crate::resources::declarations::Declarations;
-use crate::resources::{self, Usage, flow};
+use crate::resources::{self, Usage, faults, flow, preload};
 use crate::source::{Edits, Settings, Source};
 use crate::timing;
 
@@ -21,6 +20,8 @@ use crate::timing;
 pub struct Options {
     /// Whether to report, and repair, what is not certain to be wrong. It is on by default.
     pub warnings: bool,
+    /// Whether to report, and repair, what compilers pad only out of caution. It needs `warnings`.
+    pub pedantic: bool,
     /// Whether to report waits and nops that are stronger than needed.
     pub advise: bool,
     /// Whether to fill in [`Report::repair`]. It needs the source.
@@ -37,6 +38,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             warnings: true,
+            pedantic: false,
             advise: false,
             repair: false,
             allowed: Vec::new(),
@@ -78,7 +80,7 @@ pub fn check(
     )?;
     let mut findings = Findings::new(options, source.as_ref());
     for warning in origin.iter().flat_map(|origin| origin.warnings) {
-        findings.add_diagnostic(warning.clone());
+        findings.add_foreign(warning);
     }
     declarations.check_list(&kernels, &mut findings);
 
@@ -133,7 +135,7 @@ fn check_program(
     findings: &mut Findings<'_>,
     edits: Option<&mut Edits>,
 ) {
-    let mut flood = Flood::new(places.program);
+    let mut survey = resources::Survey::new(places.program);
     let mut entries = Vec::new();
     for kernel in kernels {
         let entry = places
@@ -141,15 +143,18 @@ fn check_program(
             .entry_of(kernel)
             .and_then(|address| places.program.step_at(address));
         let usage = entry.map_or(Usage::default(), |entry| {
-            Usage::of(places, entry, &mut flood)
+            survey.usage(places, kernel, entry)
         });
         declarations.check(kernel, &usage, findings);
         if let Some(entry) = entry {
             resources::check_registers(places, kernel, &usage, findings);
-            resources::check_arguments(places, kernel, entry, &mut flood, findings);
+            faults::check_shifts(places, kernel, &usage, findings);
+            resources::check_arguments(places, kernel, entry, &mut survey.flood, findings);
+            preload::check(places, kernel, entry, &mut survey.flood, findings);
             entries.push(entry);
         }
     }
+    faults::check_instructions(places, findings);
     entries.sort_unstable();
     flow::check(places, &entries, findings);
     timing::check(places, findings, edits);

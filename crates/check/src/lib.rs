@@ -12,15 +12,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A load, or the first instruction of a hazard, starts a *watch*. A walker follows each watch
-//! along every path until it is finished, or until it *clashes* with an instruction that came too
-//! soon. Findings, repairs and advice all come from that one walk, and what it knows of each GPU
-//! stands in `tables/`.
+//! Code becomes one graph of blocks (`program`). A forward pass (`find`) carries a `state` of what
+//! is unfinished over it until that settles, and a path `search` confirms what lies beyond a join.
+//! Repairs, advice and the [`Tracker`] use the same state. What is known of each GPU stands in
+//! `tables/`, a row for each [`Rule`].
 
-mod codes;
+mod advice;
 mod explain;
 mod facts;
 mod file;
+mod find;
 mod footprint;
 mod load;
 mod model;
@@ -32,14 +33,16 @@ mod repair;
 mod report;
 mod resources;
 mod scalars;
-mod slack;
+mod search;
 mod source;
+mod state;
 mod tables;
 mod timing;
-mod walk;
-mod watch;
+mod wording;
 
-pub use codes::codes;
+pub use explain::{Example, Explanation, explain};
 pub use file::{Options, Origin, check};
-pub use pass::{Accesses, Stall, Tracker, matrix_passes, pad, wait_for};
+pub use pass::{Accesses, Stall, Tracker, pad, wait_for};
 pub use report::{Finding, Repair, Report};
+pub use resources::faults::fewest_initial_sgprs;
+pub use tables::rule::{Rule, Tier, codes, rules};

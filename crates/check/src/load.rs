@@ -3,18 +3,19 @@
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
-use wavesmith_isa::{Instruction, Target};
+use wavesmith_isa::{Capability, Instruction, Operation, Target};
 use wavesmith_obj::descriptor::{Field, FileKernel};
 use wavesmith_obj::elf::{
     Binding, File, FileKind, FileSection, ReadError, RelocationKind, SectionFlags, SectionId,
     SymbolKind,
 };
 
-use crate::footprint::Flow;
-use crate::program::{Calls, Flood, Program, Step};
+use crate::footprint::{Flow, Modes};
+use crate::program::{Calls, Flood, Listing, Program, Shape, Step};
+use crate::tables::class;
 
 /// With preloaded arguments, newer firmware starts a kernel this many bytes after its entry.
-const PRELOAD_SKIP: u64 = 256;
+pub(crate) const PRELOAD_SKIP: u64 = 256;
 /// The sections of an object are laid out this far apart, at least.
 const SECTION_GAP: u64 = 256;
 /// Stands for the address of whatever is no code of this file.
@@ -106,6 +107,15 @@ impl<'a> Image<'a> {
             .and_then(|(section, offset)| self.address_in(section, offset))
     }
 
+    /// Where firmware that preloads arguments starts `kernel`, if that is not its entry.
+    pub fn second_entry_of(&self, kernel: &FileKernel<'_>) -> Option<u64> {
+        let descriptor = &kernel.descriptor;
+        let has_header = descriptor.is_set(Field::UserSgprKernargPreloadLength)
+            && descriptor.gpu().has(Capability::PreloadHeader);
+        let entry = self.entry_of(kernel).filter(|_| has_header)?;
+        Some(entry.wrapping_add(PRELOAD_SKIP))
+    }
+
     /// The place of the section that holds or ends at the address of a step.
     pub fn section_at(&self, address: u64) -> usize {
         self.sections
@@ -119,15 +129,20 @@ impl<'a> Image<'a> {
             let symbol = relocation.symbol.and_then(|id| symbols.get(id));
             let own = symbol.and_then(|symbol| self.address_in(symbol.section()?, symbol.value));
             let field = self.sections[place].address.wrapping_add(relocation.offset);
-            let distance = own
-                .unwrap_or(ELSEWHERE)
-                .wrapping_add_signed(relocation.addend)
-                .wrapping_sub(field);
+            let distance_to = |address: u64| {
+                let place = address.wrapping_add_signed(relocation.addend);
+                place.wrapping_sub(field)
+            };
+            let distance = distance_to(own.unwrap_or(ELSEWHERE));
             let (value, size) = match relocation.kind {
                 RelocationKind::REL32 | RelocationKind::REL32_LO => (distance, 4),
                 RelocationKind::REL32_HI => (distance >> 32, 4),
                 RelocationKind::REL64 => (distance, 8),
                 RelocationKind::REL16 => (distance.wrapping_sub(4) / 4, 2),
+                RelocationKind::GOTPCREL | RelocationKind::GOTPCREL32_LO => {
+                    (distance_to(ELSEWHERE), 4)
+                }
+                RelocationKind::GOTPCREL32_HI => (distance_to(ELSEWHERE) >> 32, 4),
                 _ => (ELSEWHERE, 4),
             };
             if relocation.kind == RelocationKind::REL16 && own.is_none() {
@@ -151,50 +166,49 @@ impl<'a> Image<'a> {
         kernels: &[&FileKernel<'_>],
         others: &[&FileKernel<'_>],
     ) -> Program {
-        let mut program = self.decode(target);
-        program.link_by_address(&self.outward_branches);
-
-        let mut entries = Vec::new();
-        for kernel in kernels {
-            let entry = self.entry_of(kernel);
-            let preloads = kernel
-                .descriptor
-                .is_set(Field::UserSgprKernargPreloadLength);
-            entries.extend(entry);
-            entries.extend(
-                entry
-                    .filter(|_| preloads)
-                    .map(|entry| entry.wrapping_add(PRELOAD_SKIP)),
-            );
-        }
-        let entries = Vec::from_iter(
-            entries
-                .into_iter()
-                .filter_map(|address| program.step_at(address)),
-        );
+        let mut listing = self.decode(target);
+        let steps_at = |addresses: &mut dyn Iterator<Item = u64>| {
+            Vec::from_iter(addresses.filter_map(|address| listing.step_at(address)))
+        };
+        let entries_of = |kernels: &[&FileKernel<'_>]| {
+            let both = |kernel| [self.entry_of(kernel), self.second_entry_of(kernel)];
+            steps_at(&mut kernels.iter().flat_map(|&kernel| both(kernel)).flatten())
+        };
+        let entries = entries_of(kernels);
+        let functions = steps_at(&mut self.functions.iter().map(|function| function.0));
+        let mut starts = [&entries[..], &entries_of(others), &functions].concat();
+        starts.sort_unstable();
+        let mut roots = entries.clone();
         // With two wave sizes, only a call shows which of them a function is for.
-        let callable = self
-            .functions
-            .iter()
-            .map(|function| &function.0)
-            .chain(&self.exported);
-        let callable = callable
-            .filter(|_| others.is_empty())
-            .filter_map(|&address| program.step_at(address));
-        program.roots = callable.chain(entries.iter().copied()).collect();
-        program.finish();
-
-        if kernels.is_empty() || others.is_empty() && !unknown_jumps(&program, &entries).is_empty()
-        {
-            let starts = Vec::from_iter(program.unreached_starts());
-            program.roots.extend(starts);
-            program.finish();
+        if others.is_empty() {
+            roots.extend(functions);
+            roots.extend(steps_at(&mut self.exported.iter().copied()));
         }
-        program
+        let mut footprints = listing.footprints().iter();
+        if !kernels.is_empty() && !footprints.any(|it| it.is(class::SETS_REPLAY_MODE)) {
+            listing.model.assume_single_group_replay();
+        }
+        listing.find_dead_ends(&starts);
+        listing.link_by_address(&self.outward_branches);
+
+        let is_bare = kernels.is_empty();
+        let mut reached = Flood::new(&listing);
+        roots.extend((is_bare && listing.flow(0) != Flow::Invalid).then_some(0));
+        reached.run(&listing, &roots, Calls::Enter, |_| true);
+        listing.link_cases(&mut reached, &starts);
+        let program = Program::new(listing, roots);
+        if is_bare || others.is_empty() && !unknown_jumps(&program, &entries).is_empty() {
+            program.with_unreached_code()
+        } else {
+            program
+        }
     }
 
-    fn decode(&self, target: &Target) -> Program {
-        let mut program = Program::new(target);
+    fn decode(&self, target: &Target) -> Listing {
+        let size: usize = self.sections.iter().map(|it| it.bytes.len()).sum();
+        let mut listing = Listing::new(target, size / 4);
+        listing.addresses.reserve(size / 4 + 1);
+        let mut decoder = Decoder::default();
         let mut labels = self.labels.iter().copied().peekable();
         for (place, section) in self.sections.iter().enumerate() {
             let mut address = section.address;
@@ -204,21 +218,65 @@ impl<'a> Image<'a> {
                     .peek()
                     .map_or(section.end(), |&label| label.min(section.end()));
                 let rest = &section.bytes[(address - section.address) as usize..];
-                let instruction = Instruction::decode(target, rest);
-                program.push(instruction.as_ref());
-                program.addresses.push(address);
-                address = next_label.min(address + instruction.map_or(4, |it| it.size() as u64));
+                let (shape, size) = decoder.decode(&mut listing, rest);
+                listing.push(shape);
+                listing.addresses.push(address);
+                address = next_label.min(address + size);
             }
             if self
                 .sections
                 .get(place + 1)
                 .is_none_or(|next| next.address != address)
             {
-                program.push(None);
-                program.addresses.push(address);
+                listing.push(Shape::INVALID);
+                listing.addresses.push(address);
             }
         }
-        program
+        listing
+    }
+}
+
+/// Decodes each distinct instruction of one or two dwords once. Generated code repeats most.
+#[derive(Default)]
+struct Decoder {
+    short: HashMap<[u8; 4], Shape>,
+    long: HashMap<[u8; 8], Shape>,
+}
+
+impl Decoder {
+    /// The shape and the size of what `bytes` start with.
+    #[inline]
+    fn decode(&mut self, listing: &mut Listing, bytes: &[u8]) -> (Shape, u64) {
+        if let Some(&shape) = bytes.first_chunk().and_then(|key| self.long.get(key)) {
+            return (shape, 8);
+        }
+        if let Some(&shape) = bytes.first_chunk().and_then(|key| self.short.get(key)) {
+            return (shape, 4);
+        }
+        let Some(instruction) = Instruction::decode(&listing.model.target, bytes) else {
+            let size = Instruction::size_of_unknown(&listing.model.target, bytes);
+            return (Shape::INVALID, size as u64);
+        };
+        // With other words behind them, these are the start of a scaled matrix instruction.
+        let is_prefix = matches!(
+            instruction.operation(),
+            Operation::VMfmaLdScaleB32
+                | Operation::VWmmaLdScalePairedB32
+                | Operation::VWmmaLdScale16PairedB64
+        );
+        let (size, modes) = (instruction.size(), Modes::default());
+        let shape = match (size, bytes.first_chunk(), bytes.first_chunk()) {
+            (4, Some(&key), _) => {
+                let shape = listing.add_shape(&instruction, modes);
+                *self.short.entry(key).or_insert(shape)
+            }
+            (8, _, Some(&key)) if !is_prefix => {
+                let shape = listing.add_shape(&instruction, modes);
+                *self.long.entry(key).or_insert(shape)
+            }
+            _ => listing.shape_of(&instruction, modes),
+        };
+        (shape, size as u64)
     }
 }
 
@@ -226,18 +284,12 @@ impl<'a> Image<'a> {
 pub(crate) fn unknown_jumps(program: &Program, entries: &[Step]) -> Vec<Step> {
     let mut jumps = Vec::new();
     Flood::new(program).run(program, entries, Calls::Skip, |step| {
-        let is_indirect = matches!(
-            program.at(step).flow,
-            Flow::IndirectJump | Flow::RelativeJump
-        );
+        let is_indirect = matches!(program.flow(step), Flow::IndirectJump | Flow::RelativeJump);
         jumps.extend((is_indirect && program.targets(step).is_empty()).then_some(step));
         true
     });
-    if !jumps.is_empty() {
-        // A long jump may have one arm for each direction, of which only one can run.
-        let facts = program.facts();
-        jumps.retain(|&step| facts.after(program, step, |_, _| {}).is_some());
-    }
+    // A long jump may have one arm for each direction, of which only one can run.
+    jumps.retain(|&step| program.facts_after(program.block_of(step)).is_some());
     jumps
 }
 

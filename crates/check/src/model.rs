@@ -1,38 +1,260 @@
 //! The rows of the tables that apply to one target.
 
+mod counts;
+mod parts;
+
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
+use wavesmith_isa::target::Setting;
 use wavesmith_isa::{CounterField, Instruction, Operation, Role, Target, Value};
 
-use crate::footprint::Use;
-use crate::tables::class::Classes;
-use crate::tables::counters::{self, Counter, Queue};
+pub(crate) use counts::Counts;
+pub(crate) use parts::{Opening, Openings, Parts};
+
+use crate::footprint::{Footprint, Modes};
+use crate::padding::Padding;
+use crate::tables::class::{self, Classes};
+use crate::tables::counters::{self, Counter};
 use crate::tables::family::{self, Families};
-use crate::tables::hazards::{self, Dependency, Rule, Side};
-use crate::tables::usage::Usage;
+use crate::tables::findings::NEEDLESS_WAIT;
+use crate::tables::hazards::{self, HazardRow, History, Link, Measure, PASS_COUNTS};
+use crate::tables::queues::{self, QueueRow};
+use crate::tables::rule::{Rule, Tier};
+use crate::tables::side::Side;
 
-/// A bit for each of a model's rules.
-pub(crate) type RuleSet = u64;
+/// The number of a row in a model. Hazards lie below [`FIRST_QUEUE`], and the others from it on.
+pub(crate) type RuleId = u8;
+/// A bit for each [`RuleId`].
+pub(crate) type RuleSet = u128;
 
-/// Most hazards are over after this many instructions of any kind.
-pub(crate) const BRIEF: usize = 3;
+pub(crate) const FIRST_QUEUE: RuleId = 64;
+/// No hazard needs this distance.
+const FAR: usize = 24;
 
-/// The rules and queues of a model in which an instruction can take part.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Rows {
-    pub first_in: RuleSet,
-    pub second_in: RuleSet,
-    /// A bit for each queue.
-    pub queues: u64,
+const XNACK_OPEN: &str = "this matters only if the kernel runs with xnack on";
+const SINGLE_GROUP: &str = "the kernel does not turn on the replay of several groups of accesses";
+
+/// The half of a set that holds the rows about counters.
+#[inline]
+pub(crate) fn of_queues(set: RuleSet) -> u64 {
+    (set >> FIRST_QUEUE) as u64
 }
 
 /// The numbers of the bits that are set.
-pub(crate) fn members(set: u64) -> impl Iterator<Item = u8> {
-    let rest = |set: u64| Some(set).filter(|&set| set != 0);
-    std::iter::successors(rest(set), move |set| rest(set & (set - 1)))
-        .map(|set| set.trailing_zeros() as u8)
+#[inline]
+pub(crate) fn members(mut set: RuleSet) -> impl Iterator<Item = RuleId> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as RuleId)?;
+        set &= set - 1;
+        Some(lowest)
+    })
+}
+
+/// What the checker knows of a target.
+#[derive(Clone, Debug)]
+pub(crate) struct Model {
+    pub target: Target,
+    pub families: Families,
+    hazards: Vec<HazardRow>,
+    queues: Vec<QueueRow>,
+    /// The fields of `s_waitcnt`, if that is how this GPU waits.
+    pub waitcnt_fields: Vec<(Counter, CounterField)>,
+    pub dependency_fields: Vec<(Counter, CounterField)>,
+    /// The hardware holds back an instruction that would count past these.
+    pub highest: Counts,
+
+    /// The rules whose second side names no operand.
+    pub whole_second: RuleSet,
+    /// Those that hold only across some third instruction.
+    pub unarmed: RuleSet,
+    /// The hazards for which a later first instruction does not stand in for an earlier one.
+    pub with_memory: RuleSet,
+    pub after_vector_read: RuleSet,
+    pub after_mask_read: RuleSet,
+    pub at_entry: RuleSet,
+    pub in_empty_lds: RuleSet,
+    pub with_later_result: RuleSet,
+    /// The rows that only advice follows.
+    pub orderings: RuleSet,
+    awaited: RuleSet,
+    /// The hazards that are over, by measure, by the passes of the first, and by the distance.
+    over_at: Box<[[[u64; FAR + 1]; PASS_COUNTS]; Measure::COUNT]>,
+
+    by_classes: RefCell<HashMap<Classes, parts::OfClasses>>,
+    paddings: RefCell<HashMap<Padding, Arc<[Footprint]>>>,
+}
+
+impl Model {
+    pub fn new(target: &Target) -> Model {
+        let (gpu, families) = (target.gpu, family::of(target));
+        let waitcnt = CounterField::of_waitcnt(gpu).filter(|_| families & family::GFX12 == 0);
+        let depctr = CounterField::of_depctr(gpu).filter(|_| families & family::GFX10_ON != 0);
+        let queues = queues::all().copied().chain(queues::orderings());
+        let mut model = Model {
+            target: *target,
+            families,
+            hazards: hazards_of(target, families),
+            queues: queues.filter(|row| row.families & families != 0).collect(),
+            waitcnt_fields: named_fields(waitcnt, counters::WAITCNT_FIELDS),
+            dependency_fields: named_fields(depctr, counters::DEPENDENCY_FIELDS),
+            highest: Counts::NO_WAIT,
+            whole_second: 0,
+            unarmed: 0,
+            with_memory: 0,
+            after_vector_read: 0,
+            after_mask_read: 0,
+            at_entry: 0,
+            in_empty_lds: 0,
+            with_later_result: 0,
+            orderings: 0,
+            awaited: 0,
+            over_at: Box::new([[[0; FAR + 1]; PASS_COUNTS]; Measure::COUNT]),
+            by_classes: RefCell::default(),
+            paddings: RefCell::default(),
+        };
+        for (counter, field) in model.waitcnt_fields.iter().chain(&model.dependency_fields) {
+            model.highest.limit(*counter, field.highest() as u8);
+        }
+        for (_, counter, count) in single_waits(families) {
+            model.highest.limit(counter, count);
+        }
+        model.sort_rules();
+        model
+    }
+
+    /// Fills in the sets of rules.
+    fn sort_rules(&mut self) {
+        self.whole_second = self.all_where(|id| self.sides(id)[1].is_whole());
+        self.unarmed = self.hazards_where(|row| row.across != class::NONE);
+        self.with_memory = self.hazards_where(|row| {
+            row.link == Link::OtherOperation
+                || row.across | row.ended_by_two != class::NONE && row.link != Link::WithLaterResult
+        });
+        self.after_vector_read = self.hazards_where(|row| row.history == Some(History::VectorRead));
+        self.after_mask_read = self.hazards_where(|row| row.history == Some(History::MaskRead));
+        self.at_entry = self.hazards_where(|row| row.history == Some(History::Entry));
+        self.in_empty_lds = self.queues_where(|row| row.needs_empty_lds);
+        self.with_later_result = self.hazards_where(|row| row.link == Link::WithLaterResult);
+        self.orderings = self.queues_where(|row| row.rule.id == NEEDLESS_WAIT.id);
+        self.awaited = self.hazards_where(|row| row.awaited.is_some());
+        for (id, row) in self.hazards.iter().enumerate() {
+            let Some((measure, distances)) = row.distance else {
+                continue;
+            };
+            for (column, distance) in self.over_at[measure as usize].iter_mut().zip(distances) {
+                for over in &mut column[distance.into()..] {
+                    *over |= 1 << id;
+                }
+            }
+        }
+    }
+
+    /// Takes the kernels to leave replay in the mode that they start in.
+    pub fn assume_single_group_replay(&mut self) {
+        for row in self
+            .queues
+            .iter_mut()
+            .filter(|row| row.rule.code == queues::REPLAY)
+        {
+            row.rule = row.rule.lowered(Tier::Pedantic, SINGLE_GROUP);
+        }
+    }
+
+    #[inline]
+    pub fn hazard(&self, id: RuleId) -> &HazardRow {
+        &self.hazards[usize::from(id)]
+    }
+
+    #[inline]
+    pub fn queue(&self, id: RuleId) -> &QueueRow {
+        &self.queues[usize::from(id - FIRST_QUEUE)]
+    }
+
+    pub fn rule(&self, id: RuleId) -> &Rule {
+        match id {
+            ..FIRST_QUEUE => &self.hazard(id).rule,
+            _ => &self.queue(id).rule,
+        }
+    }
+
+    /// The first and the second side of a rule.
+    pub fn sides(&self, id: RuleId) -> [&Side; 2] {
+        match id {
+            ..FIRST_QUEUE => [&self.hazard(id).first, &self.hazard(id).second],
+            _ => [&self.queue(id).first, &self.queue(id).second],
+        }
+    }
+
+    pub fn hazards_where(&self, is_member: impl Fn(&HazardRow) -> bool) -> RuleSet {
+        set_of(&self.hazards, is_member).into()
+    }
+
+    fn queues_where(&self, is_member: impl Fn(&QueueRow) -> bool) -> RuleSet {
+        RuleSet::from(set_of(&self.queues, is_member)) << FIRST_QUEUE
+    }
+
+    pub fn all_where(&self, is_member: impl Fn(RuleId) -> bool) -> RuleSet {
+        let all = members(self.hazards_where(|_| true) | self.queues_where(|_| true));
+        all.filter(|&id| is_member(id))
+            .fold(0, |set, id| set | 1 << id)
+    }
+
+    /// The hazards that this distance is enough for, after a first instruction in this column.
+    #[inline]
+    pub fn over_at(&self, measure: usize, column: usize, distance: u8) -> u64 {
+        self.over_at[measure][column][usize::from(distance).min(FAR)]
+    }
+
+    /// What `instruction` waits for, if it is a wait for memory.
+    pub fn counts_of(&self, instruction: &Instruction) -> Option<Counts> {
+        let operation = instruction.operation();
+        let mut limits = SmallVec::<[(Counter, u32); 3]>::new();
+        if operation == Operation::SWaitIdle
+            || operation == Operation::SWaitcnt && self.waitcnt_fields.is_empty()
+        {
+            return Some(Counts::IDLE);
+        } else if operation == Operation::SWaitcnt {
+            return Some(self.counts_in(&self.waitcnt_fields, immediate(instruction)));
+        } else if let Some(row) = counters::PAIRED_WAITS.iter().find(|row| row.0 == operation) {
+            let operand = immediate(instruction);
+            limits.extend([(row.1, operand >> 8), (Counter::Lds, operand & 0xff)]);
+        } else {
+            let (_, counter, _) = single_waits(self.families).find(|row| row.0 == operation)?;
+            limits.push((counter, immediate(instruction)));
+        }
+        Some(self.counts_from(limits))
+    }
+
+    /// What an operand with these fields waits for.
+    pub fn counts_in(&self, fields: &[(Counter, CounterField)], operand: u32) -> Counts {
+        let fields = fields.iter();
+        self.counts_from(fields.map(|&(counter, field)| (counter, field.get(operand))))
+    }
+
+    fn counts_from(&self, limits: impl IntoIterator<Item = (Counter, u32)>) -> Counts {
+        let mut counts = Counts::NO_WAIT;
+        for (counter, count) in limits {
+            let count = u8::try_from(count).unwrap_or(u8::MAX);
+            if !self.highest.covers(counter, count) {
+                counts.limit(counter, count);
+            }
+        }
+        counts
+    }
+
+    /// The footprints of the instructions of `padding`.
+    pub fn footprints_of(&self, padding: &Padding) -> Arc<[Footprint]> {
+        let mut known = self.paddings.borrow_mut();
+        let footprints = known.entry(*padding).or_insert_with(|| {
+            let instructions = padding.instructions(self).into_iter();
+            let footprints = instructions.map(|it| Footprint::new(&it, Modes::default(), self));
+            footprints.collect()
+        });
+        Arc::clone(footprints)
+    }
 }
 
 fn set_of<T>(rows: &[T], is_member: impl Fn(&T) -> bool) -> u64 {
@@ -42,162 +264,29 @@ fn set_of<T>(rows: &[T], is_member: impl Fn(&T) -> bool) -> u64 {
     })
 }
 
-/// For each counter, how many instructions may stay unfinished.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Counts([u8; Counter::COUNT]);
-
-impl Counts {
-    const UNLIMITED: u8 = u8::MAX;
-    /// Waits for nothing.
-    pub const NO_WAIT: Counts = Counts([Counts::UNLIMITED; Counter::COUNT]);
-    /// Waits for everything.
-    pub const IDLE: Counts = Counts([0; Counter::COUNT]);
-
-    pub fn get(&self, counter: Counter) -> Option<u8> {
-        Some(self.0[counter as usize]).filter(|&count| count != Counts::UNLIMITED)
-    }
-
-    /// Whether an instruction with `later` ones behind it in its queue has finished.
-    #[inline]
-    pub fn covers(&self, counter: Counter, later: u8) -> bool {
-        later >= self.0[counter as usize]
-    }
-
-    /// Makes it wait for at least as much as `count` does.
-    pub fn limit(&mut self, counter: Counter, count: u8) {
-        let own = &mut self.0[counter as usize];
-        *own = count.min(*own);
-    }
-
-    pub fn limit_all(&mut self, other: &Counts) {
-        self.0 = std::array::from_fn(|index| self.0[index].min(other.0[index]));
-    }
-
-    /// The counters that it waits for, each with its count.
-    pub fn limits(self) -> impl Iterator<Item = (Counter, u8)> {
-        let all = Counter::ALL.into_iter();
-        all.filter_map(move |counter| Some((counter, self.get(counter)?)))
-    }
-
-    pub fn take(&mut self, counter: Counter) -> Option<u8> {
-        let count = self.get(counter);
-        self.0[counter as usize] = Counts::UNLIMITED;
-        count
-    }
+fn hazards_of(target: &Target, families: Families) -> Vec<HazardRow> {
+    let rows = hazards::all().filter(|row| row.families & families != 0);
+    let applying = rows.filter_map(|&row| match target.xnack {
+        _ if !row.needs_xnack => Some(row),
+        Setting::On => Some(row),
+        Setting::Any => Some(HazardRow {
+            rule: row.rule.lowered(Tier::Warning, XNACK_OPEN),
+            ..row
+        }),
+        _ => None,
+    });
+    applying.collect()
 }
 
-/// What the checker knows of a target.
-#[derive(Clone, Debug)]
-pub(crate) struct Model {
-    pub target: Target,
-    pub families: Families,
-    pub rules: Vec<&'static Rule>,
-    /// The rules that are over after [`BRIEF`] instructions.
-    pub brief_rules: RuleSet,
-    pub queues: Vec<&'static Queue>,
-    /// The fields of `s_waitcnt`, if that is how this GPU waits.
-    pub waitcnt_fields: Vec<(Counter, CounterField)>,
-    pub dependency_fields: Vec<(Dependency, CounterField)>,
-    /// The hardware holds back an instruction that would count past these.
-    pub highest: Counts,
-    /// By classes, and by the unions of the reads and of the writes.
-    rows: RefCell<HashMap<(Classes, [Usage; 2]), Rows>>,
-}
-
-impl Model {
-    pub fn new(target: &Target) -> Model {
-        let (gpu, families) = (target.gpu, family::of(target));
-        let waitcnt_fields: Vec<_> = CounterField::of_waitcnt(gpu)
-            .filter(|_| families & family::GFX12 == 0)
-            .filter_map(|field| {
-                let mut known = counters::WAITCNT_FIELDS.into_iter();
-                Some((known.find(|row| row.0 == field.name())?.1, field))
-            })
-            .collect();
-        let dependency_fields = CounterField::of_depctr(gpu).filter_map(|field| {
-            let mut known = Dependency::FIELDS.into_iter();
-            Some((known.find(|row| row.1 == field.name())?.0, field))
-        });
-        let mut highest = Counts::NO_WAIT;
-        for &(counter, field) in &waitcnt_fields {
-            highest.limit(counter, field.highest() as u8);
-        }
-        for (_, counter, count) in single_waits(families) {
-            highest.limit(counter, count);
-        }
-        let rules = Vec::from_iter(hazards::all().filter(|rule| rule.families & families != 0));
-        Model {
-            target: *target,
-            families,
-            brief_rules: set_of(&rules, |rule| rule.is_over_after(BRIEF)),
-            rules,
-            queues: counters::QUEUES
-                .iter()
-                .filter(|queue| queue.families & families != 0)
-                .collect(),
-            waitcnt_fields,
-            dependency_fields: dependency_fields.collect(),
-            highest,
-            rows: RefCell::default(),
-        }
-    }
-
-    pub fn rows_for(&self, classes: Classes, uses: &[Use]) -> Rows {
-        let mut usages = [0; 2];
-        for used in uses {
-            usages[usize::from(used.writes())] |= used.usage;
-        }
-        let fits = |side: &Side| side.admits(classes) && side.may_concern(usages);
-        let mut known = self.rows.borrow_mut();
-        *known.entry((classes, usages)).or_insert_with(|| Rows {
-            first_in: set_of(&self.rules, |rule| fits(&rule.first)),
-            second_in: set_of(&self.rules, |rule| fits(&rule.second)),
-            queues: set_of(&self.queues, |queue| queue.members & classes != 0),
-        })
-    }
-
-    /// Whether an instruction with `later` ones behind it has finished, even with no wait.
-    #[inline]
-    pub fn saturates(&self, counter: Counter, later: u8) -> bool {
-        self.highest.covers(counter, later)
-    }
-
-    /// What `instruction` waits for, if it is a wait.
-    pub fn counts_of(&self, instruction: &Instruction) -> Option<Counts> {
-        let operation = instruction.operation();
-        let mut limits = SmallVec::<[(Counter, u32); 3]>::new();
-        if operation == Operation::SWaitIdle
-            || operation == Operation::SWaitcnt && self.waitcnt_fields.is_empty()
-        {
-            return Some(Counts::IDLE);
-        } else if operation == Operation::SWaitcnt {
-            let operand = immediate(instruction);
-            let fields = self.waitcnt_fields.iter();
-            limits.extend(fields.map(|&(counter, field)| (counter, field.get(operand))));
-        } else if let Some(row) = counters::PAIRED_WAITS.iter().find(|row| row.0 == operation) {
-            let operand = immediate(instruction);
-            limits.extend([(row.1, operand >> 8), (Counter::Lds, operand & 0xff)]);
-        } else {
-            let (_, counter, _) = single_waits(self.families).find(|row| row.0 == operation)?;
-            limits.push((counter, immediate(instruction)));
-        }
-        let mut counts = Counts::NO_WAIT;
-        for (counter, count) in limits {
-            let count = u8::try_from(count).unwrap_or(u8::MAX);
-            if !self.saturates(counter, count) {
-                counts.limit(counter, count);
-            }
-        }
-        Some(counts)
-    }
-
-    /// A bit for each [`Dependency`] that this operand of `s_waitcnt_depctr` waits for in full.
-    pub fn dependencies_in(&self, operand: u32) -> u8 {
-        let fields = self.dependency_fields.iter();
-        fields
-            .filter(|(_, field)| field.get(operand) == 0)
-            .fold(0, |all, (dependency, _)| all | dependency.bit())
-    }
+fn named_fields(
+    fields: impl Iterator<Item = CounterField>,
+    names: &[(&str, Counter)],
+) -> Vec<(Counter, CounterField)> {
+    let named = fields.filter_map(|field| {
+        let row = names.iter().find(|row| row.0 == field.name())?;
+        Some((row.1, field))
+    });
+    named.collect()
 }
 
 /// The waits for one counter that these families have, each with its highest count.
@@ -222,8 +311,9 @@ mod tests {
     #[test]
     fn the_rules_of_every_gpu_fit_in_a_set() {
         for gpu in wavesmith_isa::Gpu::all() {
-            let count = Model::new(&Target::new(gpu)).rules.len();
-            assert!(count <= RuleSet::BITS as usize, "{gpu} has {count}");
+            let model = Model::new(&Target::new(gpu));
+            let most = model.hazards.len().max(model.queues.len());
+            assert!(most <= FIRST_QUEUE.into(), "{gpu} has {most}");
         }
     }
 }

@@ -1,26 +1,19 @@
 //! The waits and nops that stand before one instruction.
 
 use smallvec::SmallVec;
-use wavesmith_isa::{
-    Argument, CounterField, Instruction, Operation, Registers, Role, Special, Value,
-};
+use wavesmith_isa::{Argument, CounterField, Instruction, Operation, Registers, Special};
 
-use crate::footprint::{Delay, Footprint};
+use crate::footprint::Footprint;
 use crate::model::{self, Counts, Model};
-use crate::program::Step;
+use crate::tables::class;
 use crate::tables::counters::{self, Counter};
-use crate::tables::hazards::Cure;
-use crate::tables::{class, family};
-use crate::watch::{Cause, Progress, Watch};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Padding {
     pub counts: Counts,
-    /// A bit for each `Dependency` that is waited for.
-    dependencies: u8,
-    scalar_move: bool,
+    pub scalar_move: bool,
     /// The register that is moved to itself.
-    vector_move: Option<Registers>,
+    pub vector_move: Option<Registers>,
     pub vector_nops: u8,
     /// Wait states from `s_nop`.
     pub nops: u8,
@@ -32,7 +25,6 @@ type Wait = (Operation, u32);
 impl Padding {
     pub const NONE: Padding = Padding {
         counts: Counts::NO_WAIT,
-        dependencies: 0,
         scalar_move: false,
         vector_move: None,
         vector_nops: 0,
@@ -46,41 +38,27 @@ impl Padding {
         }
     }
 
-    pub fn with_nops(self, nops: u8) -> Padding {
-        Padding { nops, ..self }
-    }
-
     /// What a written wait or nop amounts to, if the checker knows all that it can be for.
     pub fn written(footprint: &Footprint) -> Option<Padding> {
-        let (delay, mut padding) = (&footprint.delay, Padding::NONE);
+        let mut padding = Padding::NONE;
         match footprint.operation()? {
-            Operation::SNop => padding.nops = delay.wait_states,
+            Operation::SNop => padding.nops = footprint.wait_states(),
             Operation::VNop => padding.vector_nops = 1,
-            _ if footprint.is(class::WAIT) && delay.counts != Counts::IDLE => {
-                padding.counts = delay.counts
+            _ if footprint.is(class::WAIT) && footprint.counts != Counts::IDLE => {
+                padding.counts = footprint.counts
             }
             _ => return None,
         }
         Some(padding).filter(|padding| *padding != Padding::NONE)
     }
 
-    /// The least that finishes `watch` before `second`.
-    pub fn to_finish(watch: &Watch, progress: Progress, second: &Footprint) -> Padding {
-        let mut padding = Padding::NONE;
-        match watch.cause {
-            Cause::Registers(queue) | Cause::SharedStore(queue) | Cause::Ordering(queue) => {
-                padding.counts.limit(queue.counter, progress.count);
-            }
-            Cause::Hazard(rule, _) => match rule.cure {
-                Cure::Nops => padding.nops = watch.distance - progress.count,
-                Cure::VectorNops => padding.vector_nops = watch.distance - progress.count,
-                Cure::Wait(dependency) => padding.dependencies = dependency.bit(),
-                Cure::ScalarMove => padding.scalar_move = true,
-                // A register that the next instruction reads is sure to be there.
-                Cure::VectorMove => padding.vector_move = first_source(second),
-            },
-        }
-        padding
+    /// Its waits, or else its moves and `v_nop`s, or else its nops. Each of the three counts
+    /// towards those after it.
+    pub fn first_stage(self) -> Padding {
+        let before_nops = Padding { nops: 0, ..self };
+        let stages = [Padding::waiting_for(self.counts), before_nops];
+        let first = stages.into_iter().find(|stage| *stage != Padding::NONE);
+        first.unwrap_or(self)
     }
 
     /// Adds what is still needed with this padding in place.
@@ -94,34 +72,10 @@ impl Padding {
     /// Makes it do all that `other` does.
     pub fn raise_to(&mut self, other: &Padding) {
         self.counts.limit_all(&other.counts);
-        self.dependencies |= other.dependencies;
         self.scalar_move |= other.scalar_move;
         self.vector_move = self.vector_move.or(other.vector_move);
         self.vector_nops = self.vector_nops.max(other.vector_nops);
         self.nops = self.nops.max(other.nops);
-    }
-
-    /// What its instructions do, in their order.
-    pub fn delays(&self, model: &Model) -> SmallVec<[Delay; 2]> {
-        let waits = Delay {
-            counts: self.counts,
-            ..Delay::of(class::WAIT, self.waits(model).len() as u8)
-        };
-        let dependencies = Delay {
-            dependencies: self.dependencies,
-            ..Delay::of(class::ALU_WAIT, (self.dependencies != 0).into())
-        };
-        let all = [
-            waits,
-            dependencies,
-            Delay::of(class::SALU, self.scalar_move.into()),
-            Delay::of(class::VALU, self.vector_move.is_some().into()),
-            Delay::of(class::VALU | class::V_NOP, self.vector_nops),
-            Delay::of(class::S_NOP, self.nops),
-        ];
-        all.into_iter()
-            .filter(|delay| delay.wait_states > 0)
-            .collect()
     }
 
     /// The fewest instructions that wait for its counts.
@@ -153,6 +107,18 @@ impl Padding {
         for (operation, counter, _) in model::single_waits(model.families) {
             waits.extend(counts.take(counter).map(|count| (operation, count.into())));
         }
+        let awaited = model.dependency_fields.iter();
+        let mut awaited = awaited
+            .filter_map(|&(counter, field)| Some((field, counts.get(counter)?)))
+            .peekable();
+        if awaited.peek().is_some() {
+            let fields = CounterField::of_depctr(model.target.gpu);
+            let no_wait = fields.fold(0, |operand, field| field.set(operand, field.highest()));
+            let operand = awaited.fold(no_wait, |operand, (field, count)| {
+                field.set(operand, count.into())
+            });
+            waits.push((Operation::SWaitcntDepctr, operand));
+        }
         waits
     }
 
@@ -169,20 +135,6 @@ impl Padding {
                 _ => add(operation, &[number(count)]),
             }
         }
-        if self.dependencies != 0 {
-            let fields = CounterField::of_depctr(model.target.gpu);
-            let no_wait = fields.fold(0, |operand, field| field.set(operand, field.highest()));
-            let awaited = model
-                .dependency_fields
-                .iter()
-                .filter(|row| self.dependencies & row.0.bit() != 0);
-            add(
-                Operation::SWaitcntDepctr,
-                &[number(
-                    awaited.fold(no_wait, |operand, row| row.1.set(operand, 0)),
-                )],
-            );
-        }
         if self.scalar_move {
             add(Operation::SMovB32, &[Special::Null.into(), number(0)]);
         }
@@ -190,7 +142,7 @@ impl Padding {
             add(Operation::VMovB32, &[register.into(), register.into()]);
         }
         (0..self.vector_nops).for_each(|_| add(Operation::VNop, &[]));
-        let longest = family::longest_nop(model.families);
+        let longest = model.target.gpu.family().longest_nop();
         for given in (0..self.nops).step_by(longest.into()) {
             add(
                 Operation::SNop,
@@ -198,75 +150,5 @@ impl Padding {
             );
         }
         all
-    }
-}
-
-fn first_source(footprint: &Footprint) -> Option<Registers> {
-    match footprint.instruction?.operand(Role::Src0)?.value {
-        Value::Registers(registers) => Some(registers),
-        _ => None,
-    }
-}
-
-/// The padding before each step of a program.
-pub(crate) struct Plan {
-    /// For each step, 0 or one more than the place of its entry.
-    slots: Vec<u32>,
-    entries: Vec<(Step, Padding, SmallVec<[Delay; 2]>)>,
-    /// Whether a padding stands in place of its step, which is a written wait or nop.
-    pub replaces_steps: bool,
-}
-
-impl Plan {
-    pub fn new(step_count: usize) -> Plan {
-        Plan {
-            slots: vec![0; step_count],
-            entries: Vec::new(),
-            replaces_steps: false,
-        }
-    }
-
-    #[inline]
-    fn place(&self, step: Step) -> Option<usize> {
-        (self.slots[step as usize] as usize).checked_sub(1)
-    }
-
-    /// `None` if the step has never had padding.
-    #[inline]
-    pub fn delays(&self, step: Step) -> Option<&[Delay]> {
-        self.place(step).map(|place| &self.entries[place].2[..])
-    }
-
-    /// For each step from `start` on, whether it has ever had padding.
-    #[inline]
-    pub fn marks_from(&self, start: Step) -> impl Iterator<Item = bool> {
-        self.slots[start as usize..].iter().map(|&slot| slot != 0)
-    }
-
-    pub fn get(&self, step: Step) -> Padding {
-        self.place(step)
-            .map_or(Padding::NONE, |place| self.entries[place].1)
-    }
-
-    pub fn set(&mut self, step: Step, padding: Padding, model: &Model) {
-        let entry = (step, padding, padding.delays(model));
-        match self.place(step) {
-            Some(place) => self.entries[place] = entry,
-            None => {
-                self.entries.push(entry);
-                self.slots[step as usize] = self.entries.len() as u32;
-            }
-        }
-    }
-
-    /// The steps that have padding, in order.
-    pub fn paddings(&self) -> Vec<(Step, Padding)> {
-        let all = self
-            .entries
-            .iter()
-            .map(|&(step, padding, _)| (step, padding));
-        let mut paddings = Vec::from_iter(all.filter(|(_, padding)| *padding != Padding::NONE));
-        paddings.sort_unstable_by_key(|&(step, _)| step);
-        paddings
     }
 }

@@ -2,22 +2,20 @@
 
 use wavesmith_isa::{Instruction, Target};
 
-use crate::footprint::Footprint;
-use crate::model::{self, Counts, Model, RuleSet};
+use crate::footprint::{Footprint, Modes};
+use crate::model::{Counts, Model, RuleSet};
 use crate::padding::Padding;
-use crate::program::{Program, Step};
+use crate::program::{Listing, Program, Shape, Step};
 use crate::repair::{self, Sites};
+use crate::state::{Scope, State};
 use crate::tables::counters::Counter;
-use crate::tables::{class, matrix};
-use crate::walk::{Stance, Walker};
-use crate::watch::{self, Interest, Progress, Watch};
+use crate::tables::rule::Tier;
 
 /// The waits and nops that `code` needs, in order, each with the index that it goes before.
 ///
 /// `branches` has the index of each branch, jump or call together with the index that it goes to,
 /// which may be the length of `code`. The distances in the instructions are not looked at. Padding
-/// belongs after any label at its index. It cures what [`check`](crate::check) would warn of as well
-/// as errors.
+/// belongs after any label at its index. It keeps the rules of every tier, the pedantic ones too.
 ///
 /// # Panics
 /// If an index in `branches` is past the end of `code`.
@@ -26,31 +24,29 @@ pub fn pad(
     code: &[Instruction],
     branches: &[(usize, usize)],
 ) -> Vec<(usize, Instruction)> {
-    let mut program = Program::new(target);
-    program.reserve(code.len());
-    code.iter()
-        .for_each(|instruction| program.push(Some(instruction)));
-    program.push(None);
+    let mut listing = Listing::new(target, code.len());
+    for instruction in code {
+        let shape = listing.shape_of(instruction, Modes::default());
+        listing.push(shape);
+    }
+    listing.push(Shape::INVALID);
     for &(from, to) in branches {
         assert!(
             from < code.len() && to <= code.len(),
             "the branch from {from} to {to} is outside the code"
         );
-        program.link(from as Step, to as Step);
+        listing.link(from as Step, to as Step);
     }
-    program.roots.push(0);
-    program.finish();
-
-    let mut walker = Walker::new(&program, Stance::EveryPath);
-    let clashes = walker.all_clashes();
-    repair::repair(&mut walker, clashes, |step| {
-        let outside_clause = repair::sites_in_code(&program, step);
-        Sites::from_iter(outside_clause.into_iter().chain([step]))
-    });
-    let paddings = walker.plan.paddings().into_iter();
-    let instructions = paddings.flat_map(|(step, padding)| {
-        let instructions = padding.instructions(&program.model).into_iter();
-        instructions.map(move |instruction| (step as usize, instruction))
+    let program = Program::new(listing, vec![0]);
+    let scope = Scope::new(&program.model, program.possible_rules, Tier::Pedantic);
+    let mut sites = Sites::in_code(&program);
+    // Whoever lays the code out makes its literals afterwards.
+    sites.allow_everywhere();
+    let plan = repair::plan(&program, scope, &sites, &|_| true);
+    let instructions = plan.paddings.into_iter().flat_map(|(step, padding)| {
+        let footprints = program.model.footprints_of(&padding);
+        (0..footprints.len())
+            .filter_map(move |it| Some((step as usize, footprints[it].instruction?)))
     });
     instructions.collect()
 }
@@ -69,21 +65,16 @@ pub enum Accesses {
 pub fn wait_for(target: &Target, accesses: Accesses) -> Vec<Instruction> {
     let model = Model::new(target);
     let mut counts = Counts::NO_WAIT;
-    for (counter, _) in model.highest.limits() {
+    for counter in Counter::OF_MEMORY {
         let is_wanted = match accesses {
             Accesses::All => counter != Counter::Translation,
             Accesses::Lds => counter == Counter::Lds,
         };
-        if is_wanted {
+        if is_wanted && model.highest.get(counter).is_some() {
             counts.limit(counter, 0);
         }
     }
     Padding::waiting_for(counts).instructions(&model)
-}
-
-/// For how many passes, of four cycles each, a matrix instruction keeps its unit busy.
-pub fn matrix_passes(instruction: &Instruction) -> u32 {
-    matrix::shape(instruction).1.into()
 }
 
 /// What an instruction would have to wait for.
@@ -100,66 +91,53 @@ pub struct Stall {
 #[derive(Clone, Debug)]
 pub struct Tracker {
     model: Model,
-    banks: u8,
-    open: Vec<(Watch, Progress)>,
+    rules: RuleSet,
+    modes: Modes,
+    state: State,
+    next_step: Step,
 }
 
 impl Tracker {
     /// A tracker for which nothing is unfinished.
     pub fn new(target: &Target) -> Tracker {
+        let model = Model::new(target);
         Tracker {
-            model: Model::new(target),
-            banks: 0,
-            open: Vec::new(),
+            rules: Scope::new(&model, RuleSet::MAX, Tier::Pedantic).rules,
+            model,
+            modes: Modes::default(),
+            state: State::initial(),
+            next_step: 0,
         }
     }
 
     /// What `instruction` would need if it came next.
     pub fn stall(&self, instruction: &Instruction) -> Stall {
-        let padding = self.padding_for(&Footprint::new(instruction, self.banks, &self.model));
+        let next = Footprint::new(instruction, self.modes, &self.model);
+        let scope = Tracker::scope(&self.model, self.rules);
+        let padding = repair::needed_before(&self.state, (self.next_step, &next), &scope, |_| true);
+        let mut counters = Counter::OF_MEMORY.into_iter();
         Stall {
             wait_states: u32::from(padding.nops) + u32::from(padding.vector_nops),
-            waits_for_memory: padding.counts != Counts::NO_WAIT,
+            waits_for_memory: counters.any(|counter| padding.counts.get(counter).is_some()),
         }
     }
 
     /// Lets `instruction` come next, after whatever padding it needs.
     pub fn push(&mut self, instruction: &Instruction) {
-        let footprint = Footprint::new(instruction, self.banks, &self.model);
-        let (model, delays) = (
-            &self.model,
-            self.padding_for(&footprint).delays(&self.model),
-        );
-        self.open.retain_mut(|(watch, progress)| {
-            let after = delays
-                .iter()
-                .try_fold(*progress, |so_far, delay| {
-                    watch.advance(so_far, delay, model)
-                })
-                .and_then(|so_far| watch.pass(so_far, &footprint, model));
-            *progress = after.unwrap_or_default();
-            after.is_some()
-        });
-        let interest = Interest {
-            rules: RuleSet::MAX,
-            history: 0,
-            ordering: false,
-        };
-        watch::started_by(0, &footprint, model, interest, |watch| {
-            self.open.push((watch, Progress::default()))
-        });
-        if footprint.is(class::SETS_BANKS) {
-            self.banks = model::immediate(instruction) as u8;
-        }
+        let next = Footprint::new(instruction, self.modes, &self.model);
+        let (scope, step) = (Tracker::scope(&self.model, self.rules), self.next_step);
+        let needed = |state: &State| repair::needed_before(state, (step, &next), &scope, |_| true);
+        repair::settle(&mut self.state, &scope, needed);
+        self.state.run(step, &next, &scope);
+        self.modes.run(&next);
+        self.next_step = step.wrapping_add(1);
     }
 
-    fn padding_for(&self, next: &Footprint) -> Padding {
-        let mut padding = Padding::NONE;
-        for (watch, progress) in &self.open {
-            if watch.clash(*progress, next).is_some() {
-                padding.raise_to(&Padding::to_finish(watch, *progress, next));
-            }
+    fn scope(model: &Model, rules: RuleSet) -> Scope<'_> {
+        Scope {
+            model,
+            rules,
+            is_pedantic: true,
         }
-        padding
     }
 }

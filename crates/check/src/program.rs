@@ -1,306 +1,276 @@
-//! Code as a list of steps, with the ways in which control passes between them.
+//! The graph of blocks that every analysis runs on. It is built once.
 
-mod dataflow;
-mod history;
 mod jumps;
+mod listing;
+mod modes;
+mod solve;
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::ops::{Deref, Range};
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use wavesmith_isa::{Instruction, Target};
 
-pub(crate) use dataflow::Solution;
+pub(crate) use listing::{Calls, Flood, Listing, Shape};
+pub(crate) use solve::Analysis;
 
 use crate::facts::Facts;
-use crate::footprint::{Flow, Footprint};
-use crate::model::{self, Model, RuleSet};
-use crate::tables::class;
+use crate::footprint::Flow;
+use crate::model::RuleSet;
 
 /// The number of an instruction in its program.
 pub(crate) type Step = u32;
+/// The place of a block in its program, which is in the order of the code.
+pub(crate) type BlockId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EdgeKind {
+    /// A branch, taken or not, a jump, or the way into the next block.
+    Plain,
+    Call,
+    /// From a call to the step after it, past whatever was called.
+    AfterCall,
+    /// From a return to the step after a call that can lead to it.
+    Return,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Edge {
+    pub to: BlockId,
+    pub kind: EdgeKind,
+}
+
+/// Steps that are entered only at the first and left only after the last.
+pub(crate) struct Block {
+    pub start: Step,
+    end: Step,
+    pub edges: SmallVec<[Edge; 2]>,
+    pub is_reached: bool,
+    /// Whether it is reached without guessing at roots. What is not may be data.
+    pub is_live: bool,
+    /// Whether a transfer or a root leads to it.
+    is_target: bool,
+}
+
+impl Block {
+    pub fn steps(&self) -> Range<Step> {
+        self.start..self.end
+    }
+
+    pub fn last(&self) -> Step {
+        self.end - 1
+    }
+}
 
 pub(crate) struct Program {
-    pub model: Model,
-    /// Each distinct instruction once. The first stands for all that is no instruction.
-    footprints: Vec<Footprint>,
-    footprint_numbers: HashMap<(Instruction, u8), u32>,
-    /// The footprint of each step. The last step is no instruction.
-    steps: Vec<u32>,
-    /// What the last `s_set_vgpr_msb` in the order of the code chose. Most paths agree with that.
-    likely_banks: u8,
-    /// The address of each step, in rising order, if the code has been laid out.
-    pub addresses: Vec<u64>,
-    /// Where control comes in from outside.
+    listing: Listing,
+    /// Where control comes in from outside, in order.
     pub roots: Vec<Step>,
-    targets: HashMap<Step, SmallVec<[Step; 2]>>,
-    /// For each return, the steps after the calls that lead to it.
-    returns: HashMap<Step, Vec<Step>>,
-    /// For each step, whether a transfer or a root leads to it.
-    entered: Vec<bool>,
-    reached: Vec<bool>,
-    /// For each step, the scalar registers whose earlier reads can set off a hazard. It is empty
-    /// on GPUs with no such hazard.
-    history: Vec<u128>,
+    pub blocks: Vec<Block>,
     /// The rules for which there is a second instruction.
     pub possible_rules: RuleSet,
+    /// The first instruction of a block whose VGPRs depend on the path to it.
+    pub unsure_banks: Vec<Step>,
+    facts: OnceCell<Vec<Option<Facts>>>,
+}
+
+impl Deref for Program {
+    type Target = Listing;
+
+    #[inline]
+    fn deref(&self) -> &Listing {
+        &self.listing
+    }
 }
 
 impl Program {
-    pub fn new(target: &Target) -> Program {
-        Program {
-            model: Model::new(target),
-            footprints: vec![Footprint::invalid()],
-            footprint_numbers: HashMap::default(),
-            steps: Vec::new(),
-            likely_banks: 0,
-            addresses: Vec::new(),
-            roots: Vec::new(),
-            targets: HashMap::default(),
-            returns: HashMap::default(),
-            entered: Vec::new(),
-            reached: Vec::new(),
-            history: Vec::new(),
+    pub fn new(listing: Listing, mut roots: Vec<Step>) -> Program {
+        roots.sort_unstable();
+        roots.dedup();
+        let mut program = Program {
+            blocks: split(&listing, &roots),
+            listing,
+            roots,
             possible_rules: 0,
-        }
-    }
-
-    /// Makes room for this many steps.
-    pub fn reserve(&mut self, steps: usize) {
-        self.steps.reserve(steps + 1);
-        self.footprints.reserve(steps);
-        self.footprint_numbers.reserve(steps);
-    }
-
-    /// Appends an instruction, or something that is none.
-    pub fn push(&mut self, instruction: Option<&Instruction>) {
-        let number = instruction.map_or(0, |it| self.intern(it, self.likely_banks));
-        self.steps.push(number);
-        self.likely_banks = self.footprints[number as usize]
-            .banks_set()
-            .unwrap_or(self.likely_banks);
-    }
-
-    fn intern(&mut self, instruction: &Instruction, banks: u8) -> u32 {
-        let entry = self.footprint_numbers.entry((*instruction, banks));
-        *entry.or_insert_with(|| {
-            let footprint = Footprint::new(instruction, banks, &self.model);
-            self.possible_rules |= footprint.rows.second_in;
-            self.footprints.push(footprint);
-            self.footprints.len() as u32 - 1
-        })
-    }
-
-    /// Lets the branch, jump or call `from` go to `to`, and tells whether that is new.
-    pub fn link(&mut self, from: Step, to: Step) -> bool {
-        let targets = self.targets.entry(from).or_default();
-        let is_new = !targets.contains(&to);
-        targets.extend(is_new.then_some(to));
-        is_new
-    }
-
-    /// Works out all that follows from the steps, links and roots.
-    pub fn finish(&mut self) {
-        self.entered = vec![false; self.steps.len()];
-        for &step in self.targets.values().flatten().chain(&self.roots) {
-            self.entered[step as usize] = true;
-        }
-        let mut reached = vec![false; self.steps.len()];
-        Flood::new(self).run(self, &self.roots, Calls::Enter, |step| {
-            reached[step as usize] = true;
-            true
-        });
-        self.reached = reached;
-        self.find_returns();
-        self.apply_banks();
-        self.history = history::of(self);
-    }
-
-    fn find_returns(&mut self) {
-        let mut callers = HashMap::<Step, Vec<Step>>::default();
-        for step in self.reached_steps().filter(|&step| self.is_call(step)) {
-            for &callee in self.targets(step) {
-                callers.entry(callee).or_default().push(step + 1);
-            }
-        }
-        let (mut flood, mut returns) = (Flood::new(self), HashMap::<Step, Vec<Step>>::default());
-        for (callee, sites) in callers {
-            flood.run(self, &[callee], Calls::Skip, |step| {
-                if self.is_return(step) {
-                    returns.entry(step).or_default().extend(&sites);
-                }
-                true
-            });
-        }
-        returns.values_mut().for_each(|sites| sites.sort_unstable());
-        self.returns = returns;
-    }
-
-    /// Gives each instruction the VGPRs that the last `s_set_vgpr_msb` chose.
-    fn apply_banks(&mut self) {
-        if !self.footprints.iter().any(|it| it.is(class::SETS_BANKS)) {
-            return;
-        }
-        let run = |banks: &mut u8, step| *banks = self.at(step).banks_set().unwrap_or(*banks);
-        let solution = self.solve(0, run, |&banks, _, _| Some(banks), |_, _| false);
-        for (step, banks) in solution.for_every_step(self, run).into_iter().enumerate() {
-            if let Some(instruction) = self.at(step as Step).instruction {
-                self.steps[step] = self.intern(&instruction, banks);
-            }
-        }
-    }
-
-    /// What holds of the scalar registers on every path to each leader.
-    pub fn facts(&self) -> Solution<Facts> {
-        let run = |facts: &mut Facts, step| self.run(facts, step);
-        let cross = |facts: &Facts, from, to| match self.is_call(from) {
-            true => Some(Facts::default()),
-            false => self.facts_across(facts, from, to),
+            unsure_banks: Vec::new(),
+            facts: OnceCell::new(),
         };
-        self.solve(Facts::default(), run, cross, Facts::keep_common)
+        program.add_edges();
+        program.add_returns();
+        program.apply_modes();
+        let footprints = program.footprints().iter();
+        program.possible_rules = footprints.fold(0, |all, it| all | it.parts.second_in);
+        program
     }
 
-    pub fn run(&self, facts: &mut Facts, step: Step) {
-        let end_address = self.addresses.get(step as usize + 1);
-        facts.run(self.at(step), end_address.copied().unwrap_or(0));
-    }
-
-    /// What is known after going from one step to another, or `None` if `facts` forbid it.
-    pub fn facts_across(&self, facts: &Facts, from: Step, to: Step) -> Option<Facts> {
-        match self.targets(from) == [from + 1] {
-            true => Some(facts.clone()),
-            false => facts.after_branch(self.at(from), to != from + 1),
+    /// The same code, with a root at the start of each stretch that nothing leads to.
+    pub fn with_unreached_code(self) -> Program {
+        let follows_no_step = |step: Step| step == 0 || !self.goes_on(step - 1);
+        let unreached = self.blocks.iter().filter(|block| !block.is_reached);
+        let starts = unreached
+            .map(|block| block.start)
+            .filter(|&step| self.flow(step) != Flow::Invalid && follows_no_step(step));
+        let starts = Vec::from_iter(starts);
+        if starts.is_empty() {
+            return self;
         }
+        // The new roots start blocks already, so the blocks stay the same.
+        let mut whole = Program::new(self.listing, [self.roots, starts].concat());
+        for (block, before) in whole.blocks.iter_mut().zip(self.blocks) {
+            block.is_live = before.is_live;
+        }
+        whole
     }
 
-    #[inline]
-    pub fn at(&self, step: Step) -> &Footprint {
-        &self.footprints[self.steps[step as usize] as usize]
-    }
-
-    #[inline]
-    pub fn steps_from(&self, start: Step) -> impl Iterator<Item = &Footprint> {
-        let numbers = self.steps[start as usize..].iter();
-        numbers.map(|&number| &self.footprints[number as usize])
-    }
-
-    /// The rules whose second instruction may come soon enough after `step`.
-    pub fn rules_in_reach(&self, step: Step) -> RuleSet {
-        let mut rules = !self.model.brief_rules;
-        for next in self.steps_from(step).take(model::BRIEF + 1) {
-            if next.flow != Flow::Next {
-                return self.possible_rules;
+    fn add_edges(&mut self) {
+        for block in 0..self.blocks.len() {
+            let last = self.blocks[block].last();
+            let (to_target, to_next) = match self.is_call(last) {
+                true => (EdgeKind::Call, EdgeKind::AfterCall),
+                false => (EdgeKind::Plain, EdgeKind::Plain),
+            };
+            let targets = self.targets(last).iter();
+            let targets = targets.map(|&target| (self.block_of(target), to_target));
+            let next = self.goes_on(last).then_some((block + 1, to_next));
+            let edges = targets.chain(next).map(|(to, kind)| Edge { to, kind });
+            self.blocks[block].edges = edges.collect();
+        }
+        let mut pending = Vec::from_iter(self.roots.iter().map(|&root| self.block_of(root)));
+        while let Some(block) = pending.pop() {
+            let block = &mut self.blocks[block];
+            if !std::mem::replace(&mut block.is_reached, true) {
+                block.is_live = true;
+                pending.extend(block.edges.iter().map(|edge| edge.to));
             }
-            rules |= next.rows.second_in;
         }
-        rules & self.possible_rules
     }
 
-    pub fn all_steps(&self) -> std::ops::Range<Step> {
-        0..self.steps.len() as Step
+    fn add_returns(&mut self) {
+        let mut sites = HashMap::<BlockId, Vec<BlockId>>::default();
+        for (id, block) in self.reached_blocks() {
+            let calls = block.edges.iter().filter(|it| it.kind == EdgeKind::Call);
+            for call in calls.filter(|_| self.goes_on(block.last())) {
+                sites.entry(call.to).or_default().push(id + 1);
+            }
+        }
+        let mut sites = Vec::from_iter(sites);
+        sites.sort_unstable();
+        let mut last_callees = vec![BlockId::MAX; self.blocks.len()];
+        for (callee, sites) in sites {
+            let mut pending = vec![callee];
+            while let Some(id) = pending.pop() {
+                if std::mem::replace(&mut last_callees[id], callee) == callee {
+                    continue;
+                }
+                if self.is_return(self.blocks[id].last()) {
+                    let kind = EdgeKind::Return;
+                    let returns = sites.iter().map(|&to| Edge { to, kind });
+                    self.blocks[id].edges.extend(returns);
+                } else {
+                    let edges = self.blocks[id].edges.iter();
+                    pending.extend(edges.filter(|it| it.kind != EdgeKind::Call).map(|it| it.to));
+                }
+            }
+        }
+    }
+
+    pub fn block_of(&self, step: Step) -> BlockId {
+        self.blocks.partition_point(|block| block.end <= step)
+    }
+
+    pub fn reached_blocks(&self) -> impl Iterator<Item = (BlockId, &Block)> {
+        let all = self.blocks.iter().enumerate();
+        all.filter(|(_, block)| block.is_reached)
     }
 
     pub fn reached_steps(&self) -> impl Iterator<Item = Step> {
-        self.all_steps().filter(|&step| self.reached[step as usize])
+        self.reached_blocks().flat_map(|(_, block)| block.steps())
     }
 
     pub fn is_reached(&self, step: Step) -> bool {
-        self.reached[step as usize]
+        self.blocks[self.block_of(step)].is_reached
     }
 
-    /// The first instruction of each stretch that nothing leads to.
-    pub fn unreached_starts(&self) -> impl Iterator<Item = Step> {
-        let follows_no_step = |step: Step| {
-            step == 0
-                || !self
-                    .successors(step - 1, Calls::Skip)
-                    .any(|next| next == step)
-        };
-        let unreached = self.all_steps().filter(|&step| !self.is_reached(step));
-        unreached.filter(move |&step| self.at(step).flow != Flow::Invalid && follows_no_step(step))
+    pub fn is_live(&self, step: Step) -> bool {
+        self.blocks[self.block_of(step)].is_live
     }
 
     /// Whether a transfer or a root leads to `step`.
     pub fn is_target(&self, step: Step) -> bool {
-        self.entered[step as usize]
+        let block = &self.blocks[self.block_of(step)];
+        block.start == step && block.is_target
     }
 
-    pub fn step_at(&self, address: u64) -> Option<Step> {
-        Some(self.addresses.binary_search(&address).ok()? as Step)
-    }
-
-    /// Whether control can come to `step` other than from a plain step before it.
-    pub fn is_leader(&self, step: Step) -> bool {
-        self.is_target(step) || step > 0 && self.at(step - 1).flow != Flow::Next
-    }
-
-    pub fn history(&self, step: Step) -> u128 {
-        self.history.get(step as usize).copied().unwrap_or(0)
-    }
-
-    /// Where a branch, jump or call is known to go.
-    pub fn targets(&self, step: Step) -> &[Step] {
-        self.targets.get(&step).map_or(&[], |targets| targets)
-    }
-
-    pub fn is_call(&self, step: Step) -> bool {
-        matches!(self.at(step).flow, Flow::Call | Flow::IndirectCall)
-    }
-
-    pub fn is_return(&self, step: Step) -> bool {
-        self.at(step).flow == Flow::IndirectJump && self.targets(step).is_empty()
-    }
-
-    pub fn return_sites(&self, step: Step) -> &[Step] {
-        self.returns.get(&step).map_or(&[], |sites| sites)
-    }
-
-    /// The steps that can follow. A call is followed by the step after it, and a return by none.
-    pub fn successors(&self, step: Step, calls: Calls) -> impl Iterator<Item = Step> {
-        let (goes_on, targets) = match self.at(step).flow {
-            Flow::Next => (true, &[][..]),
-            Flow::Call | Flow::IndirectCall if calls == Calls::Skip => (true, &[][..]),
-            Flow::Branch | Flow::Call | Flow::IndirectCall => (true, self.targets(step)),
-            _ => (false, self.targets(step)),
-        };
-        targets.iter().copied().chain(goes_on.then_some(step + 1))
+    /// What holds of the scalar registers at the end of a block on every path, unless no path
+    /// that can be taken leads there.
+    pub fn facts_after(&self, block: BlockId) -> Option<&Facts> {
+        let all = self.facts.get_or_init(|| {
+            let mut carrier = FactCarrier {
+                program: self,
+                at_ends: vec![None; self.blocks.len()],
+            };
+            self.solve(&mut carrier, &Facts::default());
+            carrier.at_ends
+        });
+        all[block].as_ref()
     }
 }
 
-/// Whether a traversal goes into the code that is called.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Calls {
-    Enter,
-    Skip,
+fn split(listing: &Listing, roots: &[Step]) -> Vec<Block> {
+    let mut is_target = vec![false; listing.all_steps().len()];
+    for step in listing.all_targets().chain(roots.iter().copied()) {
+        is_target[step as usize] = true;
+    }
+    let (mut blocks, mut start) = (Vec::new(), 0);
+    for step in listing.all_steps() {
+        let end = step + 1;
+        // What is no instruction is a block of its own, so that the way into it is an edge.
+        if listing.flow(step) != Flow::Next
+            || is_target[end as usize]
+            || listing.flow(end) == Flow::Invalid
+        {
+            blocks.push(Block {
+                start,
+                end,
+                edges: SmallVec::new(),
+                is_reached: false,
+                is_live: false,
+                is_target: is_target[start as usize],
+            });
+            start = end;
+        }
+    }
+    blocks
 }
 
-/// Visits the steps that can be reached from some, each once. It can be used again at no cost.
-pub(crate) struct Flood {
-    last_visits: Vec<u32>,
-    runs: u32,
+struct FactCarrier<'a> {
+    program: &'a Program,
+    at_ends: Vec<Option<Facts>>,
 }
 
-impl Flood {
-    pub fn new(program: &Program) -> Flood {
-        Flood {
-            last_visits: vec![0; program.steps.len()],
-            runs: 0,
+impl Analysis for FactCarrier<'_> {
+    type State = Facts;
+
+    fn run(&mut self, block: BlockId, facts: &mut Facts) {
+        for step in self.program.blocks[block].steps() {
+            self.program.run(facts, step);
+        }
+        self.at_ends[block] = Some(facts.clone());
+    }
+
+    fn cross<'s>(&self, from: BlockId, edge: Edge, facts: &'s Facts) -> Option<Cow<'s, Facts>> {
+        let program = self.program;
+        let (last, next) = (program.blocks[from].last(), program.blocks[edge.to].start);
+        match edge.kind {
+            EdgeKind::Plain if program.flow(last) != Flow::Branch => Some(Cow::Borrowed(facts)),
+            EdgeKind::Plain => program.facts_across(facts, last, next).map(Cow::Owned),
+            EdgeKind::Call | EdgeKind::AfterCall => Some(Cow::Owned(Facts::default())),
+            EdgeKind::Return => None,
         }
     }
 
-    /// `visit` tells whether to go on past a step.
-    pub fn run(
-        &mut self,
-        program: &Program,
-        starts: &[Step],
-        calls: Calls,
-        mut visit: impl FnMut(Step) -> bool,
-    ) {
-        self.runs += 1;
-        let mut pending = starts.to_vec();
-        while let Some(step) = pending.pop() {
-            let last_visit = std::mem::replace(&mut self.last_visits[step as usize], self.runs);
-            if last_visit != self.runs && visit(step) {
-                pending.extend(program.successors(step, calls));
-            }
-        }
+    fn join(&mut self, known: &mut Facts, arriving: &Facts) -> bool {
+        known.keep_common(arriving)
     }
 }

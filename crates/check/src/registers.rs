@@ -29,6 +29,9 @@ impl Range {
     /// No registers. It overlaps nothing.
     pub const EMPTY: Range = Range::new(0, 0);
 
+    /// It lies past the hardware registers.
+    pub const SCC: Range = Range::new(FIRST_VGPR - 1, 1);
+
     pub const fn new(first: u16, count: u8) -> Range {
         Range {
             first,
@@ -87,11 +90,33 @@ impl Range {
         Range::new(first, (self.end().min(other.end()) - first) as u8)
     }
 
-    /// A bit for each group of four registers, shared between groups. Ranges that meet have a bit
-    /// in common.
+    /// A bit for each group of a few registers, some of which share one. Ranges that meet have a
+    /// bit in common.
+    #[inline]
     pub fn summary(self) -> u128 {
-        let groups = self.end().div_ceil(4) - self.first / 4;
-        ((1u128 << groups) - 1).rotate_left(u32::from(self.first / 4))
+        let groups = |size: u16| {
+            let (first, end) = (self.first / size, self.end().div_ceil(size));
+            ((1u32 << (end - first)) - 1, u32::from(first))
+        };
+        match self.first {
+            ..FIRST_VGPR => {
+                let (bits, first) = groups(4);
+                u128::from(bits.rotate_left(first)) << 96
+            }
+            FIRST_VGPR..FIRST_AGPR => {
+                let (bits, first) = groups(4);
+                u64::from(bits).rotate_left(first).into()
+            }
+            _ => {
+                let (bits, first) = groups(8);
+                u128::from(bits.rotate_left(first)) << 64
+            }
+        }
+    }
+
+    /// A bit for each of its registers, which it shares with every 32nd.
+    pub fn folded_bits(self) -> u32 {
+        (((1u64 << self.count.min(32)) - 1) as u32).rotate_left(self.first.into())
     }
 
     /// A bit for each scalar register in it.
@@ -122,6 +147,9 @@ impl Range {
         use Special::*;
         if let Some(registers) = self.registers(gpu) {
             return format!("`{registers}`");
+        }
+        if self == Range::SCC {
+            return "`scc`".into();
         }
         let mut named = [Vcc, Exec, M0, FlatScratch, XnackMask].into_iter();
         let count = |special| if special == M0 { 1 } else { 2 };

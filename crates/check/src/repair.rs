@@ -1,142 +1,154 @@
-//! Chooses the padding that cures clashes.
+//! The forward pass that inserts padding as it goes.
+//!
+//! A block's padding is chosen anew each time the pass runs it, so what stays is made for the state
+//! that has settled.
 
-use std::collections::BTreeSet;
+mod sites;
 
-use smallvec::SmallVec;
+use std::borrow::Cow;
 
+pub(crate) use sites::Sites;
+
+use crate::find;
+use crate::footprint::Footprint;
 use crate::padding::Padding;
-use crate::program::{Program, Step};
-use crate::slack::Reliance;
-use crate::tables::class;
-use crate::tables::hazards::Cure;
-use crate::walk::{Clash, Walker};
-use crate::watch::Cause;
+use crate::program::{Analysis, BlockId, Edge, Program, Step};
+use crate::search::Search;
+use crate::state::{Clash, Scope, State};
 
-/// The steps before which padding for some step may go, best first.
-pub(crate) type Sites = SmallVec<[Step; 2]>;
+/// Waits, then vector instructions, then nops.
+const STAGES: usize = 3;
+/// How far a stretch is looked through, in steps.
+const STRETCH_BUDGET: usize = 1 << 16;
 
-/// Fills the walker's plan, and gives back the clashes that no site can cure.
-pub(crate) fn repair(
-    walker: &mut Walker<'_>,
-    mut clashes: Vec<Clash>,
-    sites: impl Fn(Step) -> Sites,
-) -> Vec<Clash> {
-    // What goes in first also counts towards what comes after it.
-    clashes.sort_by_key(|clash| {
-        let kind = match clash.watch.cause {
-            Cause::Hazard(rule, _) if rule.cure == Cure::Nops => 2,
-            Cause::Hazard(..) => 1,
-            _ => 0,
-        };
-        (kind, clash.step, clash.progress.count)
-    });
-    let (cured, incurable): (Vec<_>, Vec<_>) = clashes.into_iter().partition(|clash| {
-        sites(clash.step)
-            .iter()
-            .any(|&site| cure_at(walker, clash, site))
-            || remaining(walker, clash).is_none()
-    });
-
-    weaken_in_loops(walker, &cured, sites);
-    incurable
+#[derive(Clone, Default)]
+pub(crate) struct Plan {
+    /// Each with the step that it goes before, in order.
+    pub paddings: Vec<(Step, Padding)>,
+    /// The steps whose clashes no site can cure.
+    pub incurable: Vec<Step>,
 }
 
-/// Where control goes backwards, later padding can make earlier padding needless.
-fn weaken_in_loops(walker: &mut Walker<'_>, cured: &[Clash], sites: impl Fn(Step) -> Sites) {
-    let goes_back = |clash: &&Clash| clash.path.iter().any(|(from, to)| to <= from);
-    let doubtful = cured
-        .iter()
-        .filter(goes_back)
-        .flat_map(|clash| sites(clash.step));
-    let doubtful: BTreeSet<Step> = doubtful
-        .filter(|&site| walker.plan.get(site) != Padding::NONE)
-        .collect();
-    if doubtful.is_empty() {
-        return;
+/// The padding that cures the clashes that are wanted.
+pub(crate) fn plan(
+    program: &Program,
+    scope: Scope<'_>,
+    sites: &Sites,
+    is_wanted: &dyn Fn(&Clash) -> bool,
+) -> Plan {
+    let mut repairer = Repairer {
+        program,
+        scope,
+        sites,
+        is_wanted,
+        search: Search::new(program),
+        plans: vec![Plan::default(); program.blocks.len()],
+    };
+    program.solve(&mut repairer, &State::initial());
+    let mut whole = Plan::default();
+    for plan in repairer.plans {
+        whole.paddings.extend(plan.paddings);
+        whole.incurable.extend(plan.incurable);
     }
-    let mut reliance = Reliance::default();
-    for clash in cured {
-        let between = clash.watch.origin..=clash.step;
-        if !clash.is_straight || doubtful.range(between).next().is_some() {
-            reliance.add(walker, clash.watch);
+    whole
+}
+
+/// Lets `state` pass the least padding after which nothing is `needed`, and gives that padding.
+pub(crate) fn settle(
+    state: &mut State,
+    scope: &Scope<'_>,
+    mut needed: impl FnMut(&State) -> Padding,
+) -> Padding {
+    let mut all = Padding::NONE;
+    for _ in 0..STAGES {
+        let missing = needed(state);
+        if missing == Padding::NONE {
+            break;
+        }
+        let stage = missing.first_stage();
+        state.pass_padding(&stage, scope);
+        all.add(&stage);
+        if stage == missing {
+            break;
         }
     }
-    for site in doubtful {
-        reliance.weaken(walker, site);
+    all
+}
+
+/// What the wanted clashes of `next` need straight before it.
+pub(crate) fn needed_before(
+    state: &State,
+    (step, next): (Step, &Footprint),
+    scope: &Scope<'_>,
+    is_wanted: impl Fn(&Clash) -> bool,
+) -> Padding {
+    let (mut clashes, mut padding) = (Vec::new(), Padding::NONE);
+    state.clashes(step, next, scope, &mut clashes);
+    for clash in clashes.iter().filter(|clash| is_wanted(clash)) {
+        padding.raise_to(&clash.cure(next, scope.model));
     }
+    padding
 }
 
-/// What `clash` still needs, with the present plan.
-fn remaining(walker: &mut Walker<'_>, clash: &Clash) -> Option<Padding> {
-    let clashes = walker.clashes(&clash.watch);
-    let same = clashes.iter().find(|found| found.step == clash.step)?;
-    Some(same.cure(walker.program))
+struct Repairer<'a> {
+    program: &'a Program,
+    scope: Scope<'a>,
+    sites: &'a Sites,
+    is_wanted: &'a dyn Fn(&Clash) -> bool,
+    search: Search<'a>,
+    /// By block.
+    plans: Vec<Plan>,
 }
 
-/// Cures `clash` before `site` if that can be done, and otherwise leaves the plan alone.
-fn cure_at(walker: &mut Walker<'_>, clash: &Clash, site: Step) -> bool {
-    let Some(needed) = remaining(walker, clash) else {
-        return true;
-    };
-    let (model, original) = (&walker.program.model, walker.plan.get(site));
-    let mut padding = original;
-    padding.add(&needed);
-    walker.plan.set(site, padding, model);
-    // Further back, fewer instructions have joined the queue, so the count must be lower.
-    while site != clash.step && remaining(walker, clash).is_some() {
-        let counter = needed.counts.limits().next().map(|(counter, _)| counter);
-        let lower = counter.and_then(|counter| padding.counts.get(counter)?.checked_sub(1));
-        let Some((counter, count)) = counter.zip(lower) else {
-            walker.plan.set(site, original, model);
-            return false;
-        };
-        padding.counts.limit(counter, count);
-        walker.plan.set(site, padding, model);
-    }
-    true
-}
-
-/// The sites for `step` that the code itself allows: outside a clause if that will do, and never
-/// between an `s_getpc_b64` and a literal that is counted from it.
-pub(crate) fn sites_in_code(program: &Program, step: Step) -> Sites {
-    use wavesmith_isa::Operation::{SClause, SGetpcB64};
-    const LONGEST_CLAUSE: u32 = 64;
-    const LONGEST_ADDRESS_SUM: u32 = 6;
-
-    let earlier = |count| {
-        (step.saturating_sub(count)..step)
-            .rev()
-            .take_while(|&it| !program.is_leader(it + 1))
-    };
-    if let Some(start) =
-        earlier(LONGEST_ADDRESS_SUM).find(|&it| program.at(it).operation() == Some(SGetpcB64))
-    {
-        let scalar = (start + 1..start + LONGEST_ADDRESS_SUM)
-            .take_while(|&it| program.at(it).is(class::SALU | class::PADDING));
-        let mut with_literal = scalar.filter(|&it| {
-            program
-                .at(it)
-                .instruction
-                .is_some_and(|it| it.literal().is_some())
-        });
-        if with_literal.any(|user| user >= step) {
-            return Sites::from_slice(&[start]);
+impl Repairer<'_> {
+    /// What the steps from `first` to `last` need before `first`, as far as it can go there.
+    fn needed_for_stretch(&mut self, state: &State, first: (BlockId, Step), last: Step) -> Padding {
+        let (scope, steps) = (&self.scope, first.1..=last);
+        let ahead = (self.search).every_path(first, state.clone(), scope, steps, STRETCH_BUDGET);
+        let mut padding = Padding::NONE;
+        for (clash, _) in ahead.clashes.iter().filter(|it| (self.is_wanted)(&it.0)) {
+            let cure = state.cure_ahead(clash, self.program.at(clash.step), scope.model);
+            padding.raise_to(&cure.unwrap_or(Padding::NONE));
         }
+        padding
     }
-    let reach = if program.at(step).rows.queues == 0 {
-        0
-    } else {
-        LONGEST_CLAUSE
-    };
-    let clause = earlier(reach).find_map(|start| {
-        let clause = program
-            .at(start)
-            .instruction
-            .filter(|it| it.operation() == SClause)?;
-        Some((start, crate::model::immediate(&clause) % LONGEST_CLAUSE + 1))
-    });
-    let start = clause
-        .filter(|&(start, length)| step <= start + length)
-        .map(|(start, _)| start);
-    start.into_iter().chain([step]).collect()
+}
+
+impl Analysis for Repairer<'_> {
+    type State = State;
+
+    fn run(&mut self, block: BlockId, state: &mut State) {
+        let (program, scope, is_wanted) = (self.program, self.scope, self.is_wanted);
+        let (mut plan, mut clashes) = (Plan::default(), Vec::new());
+        for step in program.blocks[block].steps() {
+            let (next, mut padding) = (program.at(step), Padding::NONE);
+            if let Some(last) = self.sites.stretch_from(step) {
+                let needed = |state: &State| self.needed_for_stretch(state, (block, step), last);
+                padding = settle(state, &scope, needed);
+            }
+            state.clashes(step, next, &scope, &mut clashes);
+            clashes.retain(is_wanted);
+            if !clashes.is_empty() && self.sites.obstacle(step).is_none() {
+                let needed = |state: &State| needed_before(state, (step, next), &scope, is_wanted);
+                padding.add(&settle(state, &scope, needed));
+            } else if !clashes.is_empty() {
+                plan.incurable.push(step);
+                clashes.iter().for_each(|clash| state.forget(clash));
+            }
+            clashes.clear();
+            if padding != Padding::NONE {
+                plan.paddings.push((step, padding));
+            }
+            state.run(step, next, &scope);
+        }
+        self.plans[block] = plan;
+    }
+
+    fn cross<'s>(&self, _: BlockId, edge: Edge, state: &'s State) -> Option<Cow<'s, State>> {
+        find::cross(edge, state)
+    }
+
+    fn join(&mut self, known: &mut State, arriving: &State) -> bool {
+        known.join(arriving, &mut |_, _| {})
+    }
 }

@@ -1,25 +1,28 @@
 //! Whether a kernel's code, descriptor and metadata agree, and whether its paths all end well.
 
 pub(crate) mod declarations;
+pub(crate) mod faults;
 pub(crate) mod flow;
+pub(crate) mod preload;
 
-use wavesmith_base::{Diagnostic, Severity};
 use wavesmith_isa::target::Setting;
 use wavesmith_isa::{
     Capability, Instruction, Modifier, Operation, RegisterFile, Role, Special, Trait, Value,
 };
 use wavesmith_obj::descriptor::{Field, FileKernel, SgprContent, extra_sgprs};
 
-use crate::codes;
-use crate::program::{Calls, Flood, Step};
+use crate::program::{Calls, Flood, Program, Step};
 use crate::registers::Range;
 use crate::report::{Findings, Places};
-use crate::tables::class;
+use crate::tables::findings::*;
+use crate::tables::rule::Rule;
+use crate::tables::{class, usage};
 
 /// `.amdhsa_shared_vgpr_count` counts blocks of this many.
 const SHARED_VGPR_BLOCK: u32 = 8;
 /// Kernel arguments lie in a block of memory that is aligned to this many bytes, at least.
 const KERNARG_ALIGNMENT: u64 = 16;
+const AGPR_COUNT: usize = 256;
 
 /// The highest use of one register file.
 #[derive(Clone, Copy, Default)]
@@ -30,44 +33,94 @@ pub(crate) struct Peak {
 }
 
 /// The registers that a kernel and the functions that it calls name.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Usage {
     pub sgprs: Peak,
     pub vgprs: Peak,
     agprs: Peak,
+    /// The highest VGPR that lies where an AGPR of the kernel does.
+    vgpr_on_agpr: Option<Peak>,
     /// A bit for each scalar register, the special ones too.
     scalars: u128,
     allocates_vgprs: bool,
+    /// One step for each distinct 64-bit shift.
+    wide_shifts: Vec<Step>,
 }
 
-impl Usage {
-    pub fn of(places: &Places<'_>, entry: Step, flood: &mut Flood) -> Usage {
-        let program = places.program;
-        let mut usage = Usage::default();
-        flood.run(program, &[entry], Calls::Enter, |step| {
+/// Looks through the code of one kernel after another.
+pub(crate) struct Survey {
+    pub flood: Flood,
+    /// For each distinct instruction, the last kernel that was found to have it.
+    last_entries: Vec<u32>,
+    kernel_count: u32,
+}
+
+impl Survey {
+    pub fn new(program: &Program) -> Survey {
+        Survey {
+            flood: Flood::new(program),
+            last_entries: vec![0; program.footprints().len()],
+            kernel_count: 0,
+        }
+    }
+
+    pub fn usage(&mut self, places: &Places<'_>, kernel: &FileKernel<'_>, entry: Step) -> Usage {
+        let (program, gpu) = (places.program, kernel.descriptor.gpu());
+        let second_entry = places.image.second_entry_of(kernel);
+        let second_entry = second_entry.and_then(|address| program.step_at(address));
+        let starts = Vec::from_iter(second_entry.into_iter().chain([entry]));
+        let offset = kernel.descriptor.accum_offset().unwrap_or(u32::MAX);
+        self.kernel_count += 1;
+        let mut found = Usage::default();
+        // By the number of an AGPR, a step that names it and one that names the VGPR in its place.
+        let (mut agprs, mut vgprs) = ([None; AGPR_COUNT], [None; AGPR_COUNT]);
+        self.flood.run(program, &starts, Calls::Enter, |step| {
+            let last = &mut self.last_entries[program.shape(step).index()];
+            if std::mem::replace(last, self.kernel_count) == self.kernel_count {
+                return true;
+            }
             let footprint = program.at(step);
-            usage.allocates_vgprs |= footprint.operation() == Some(Operation::SAllocVgpr);
-            for used in &footprint.uses {
-                usage.scalars |= used.range.scalar_bits();
-                let Some(registers) = used.range.registers(program.model.target.gpu) else {
+            found.allocates_vgprs |= footprint.operation() == Some(Operation::SAllocVgpr);
+            if footprint
+                .instruction
+                .is_some_and(|it| it.is(Trait::WideShift))
+            {
+                found.wide_shifts.push(step);
+            }
+            for used in footprint
+                .uses
+                .iter()
+                .filter(|it| it.usage & usage::REGISTERS != 0)
+            {
+                found.scalars |= used.range.scalar_bits();
+                let Some(registers) = used.range.registers(gpu) else {
                     continue;
                 };
-                let peak = match registers.file {
-                    RegisterFile::Sgpr => &mut usage.sgprs,
-                    RegisterFile::Vgpr => &mut usage.vgprs,
-                    RegisterFile::Agpr => &mut usage.agprs,
+                let (first, end) = (u32::from(registers.first), u32::from(registers.end()));
+                let (peak, named) = match registers.file {
+                    RegisterFile::Sgpr => (&mut found.sgprs, None),
+                    RegisterFile::Vgpr => (&mut found.vgprs, Some((&mut vgprs, offset))),
+                    RegisterFile::Agpr => (&mut found.agprs, Some((&mut agprs, 0))),
                     RegisterFile::Ttmp => continue,
                 };
-                if u32::from(registers.end()) > peak.count {
-                    *peak = Peak {
-                        count: registers.end().into(),
-                        step,
-                    };
+                if end > peak.count {
+                    *peak = Peak { count: end, step };
+                }
+                if let Some((steps, offset)) = named.filter(|named| end > named.1) {
+                    let places = steps.iter_mut().take((end - offset) as usize);
+                    places
+                        .skip(first.saturating_sub(offset) as usize)
+                        .for_each(|place| _ = place.get_or_insert(step));
                 }
             }
             true
         });
-        usage
+        found.vgpr_on_agpr = (0..AGPR_COUNT).rev().find_map(|number| {
+            let step = agprs[number].and(vgprs[number])?;
+            let count = offset + number as u32 + 1;
+            Some(Peak { count, step })
+        });
+        found
     }
 }
 
@@ -79,14 +132,11 @@ pub(crate) fn check_registers(
     findings: &mut Findings<'_>,
 ) {
     let descriptor = &kernel.descriptor;
-    let mut report = |severity, code, peak: Peak, prefix: &str, complaint: String, help: String| {
+    let mut report = |rule: Rule, peak: Peak, prefix: &str, complaint: String, help: String| {
         let message = format!("`{prefix}{}` {complaint}", peak.count - 1);
-        let note = format!(
-            "it is the highest that `{}` uses",
-            kernel.name.escape_ascii()
-        );
-        let diagnostic = places.place(Diagnostic::new(severity, code, message), peak.step);
-        findings.add_diagnostic(diagnostic.with_note(note).with_help(help));
+        let note = format!("it is the highest such in `{}`", kernel.name.escape_ascii());
+        let diagnostic = places.place(rule.diagnostic(message), peak.step);
+        findings.add(rule, diagnostic.with_note(note).with_help(help));
     };
     let beyond = |count: u32, kind: &str| {
         format!("lies beyond the {count} {kind} that the descriptor grants")
@@ -98,37 +148,28 @@ pub(crate) fn check_registers(
     if usage.vgprs.count > granted && !usage.allocates_vgprs {
         let help = raise(Field::NextFreeVgpr, usage.vgprs.count);
         report(
-            Severity::Error,
-            codes::REGISTER_RANGE,
+            REGISTER_NOT_GRANTED,
             usage.vgprs,
             "v",
             beyond(granted, "VGPRs"),
             help,
         );
     } else if let Some(offset) = accumulators.filter(|&offset| usage.vgprs.count > offset) {
-        let complaint = format!("lies among the accumulation registers, which start at {offset}");
         let help = raise(Field::AccumOffset, usage.vgprs.count.next_multiple_of(4));
-        report(
-            Severity::Error,
-            codes::REGISTER_ACCUMULATOR,
-            usage.vgprs,
-            "v",
-            complaint,
-            help,
-        );
+        if let Some(peak) = usage.vgpr_on_agpr {
+            let complaint = format!("is the same register as `a{}`", peak.count - 1 - offset);
+            report(VGPR_IS_AGPR, peak, "v", complaint, help);
+        } else {
+            let complaint =
+                format!("lies among the accumulation registers, which start at {offset}");
+            report(VGPR_AMONG_AGPRS, usage.vgprs, "v", complaint, help);
+        }
     }
     let offset = accumulators.unwrap_or(0);
     if usage.agprs.count > granted.saturating_sub(offset) {
         let complaint = beyond(granted.saturating_sub(offset), "accumulation registers");
         let help = raise(Field::NextFreeVgpr, offset + usage.agprs.count);
-        report(
-            Severity::Error,
-            codes::REGISTER_RANGE,
-            usage.agprs,
-            "a",
-            complaint,
-            help,
-        );
+        report(REGISTER_NOT_GRANTED, usage.agprs, "a", complaint, help);
     }
 
     let Some(granted) = descriptor.sgpr_count() else {
@@ -149,8 +190,7 @@ pub(crate) fn check_registers(
     let help = raise(Field::NextFreeSgpr, usage.sgprs.count);
     if usage.sgprs.count > granted {
         report(
-            Severity::Error,
-            codes::REGISTER_RANGE,
+            REGISTER_NOT_GRANTED,
             usage.sgprs,
             "s",
             beyond(granted, "SGPRs"),
@@ -160,14 +200,7 @@ pub(crate) fn check_registers(
         let complaint = format!(
             "lies among the last {special} of the {granted} SGPRs, which hold `vcc` and its like"
         );
-        report(
-            Severity::Warning,
-            codes::REGISTER_RANGE,
-            usage.sgprs,
-            "s",
-            complaint,
-            help,
-        );
+        report(SGPR_AMONG_SPECIAL, usage.sgprs, "s", complaint, help);
     }
 }
 
@@ -209,21 +242,19 @@ pub(crate) fn check_arguments(
     for (step, bytes) in overruns {
         let is_harmless =
             bytes.start < size && bytes.end <= size.next_multiple_of(KERNARG_ALIGNMENT);
-        let severity = if is_harmless {
-            Severity::Warning
+        let rule = if is_harmless {
+            IN_ARGUMENT_PADDING
         } else {
-            Severity::Error
+            PAST_ARGUMENTS
         };
         let message = format!(
             "this loads bytes {} to {} of the arguments, but there are only {size}",
             bytes.start,
             bytes.end - 1
         );
-        let diagnostic = places.place(
-            Diagnostic::new(severity, codes::KERNARG_RANGE, message),
-            step,
-        );
-        findings.add_diagnostic(
+        let diagnostic = places.place(rule.diagnostic(message), step);
+        findings.add(
+            rule,
             diagnostic.with_help(
                 "load less, or raise `.amdhsa_kernarg_size` and `.kernarg_segment_size`",
             ),

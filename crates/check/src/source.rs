@@ -6,7 +6,7 @@ mod settings;
 
 use wavesmith_base::{AddressRow, AddressTable};
 
-pub(crate) use edits::{Edits, obstacle, sites};
+pub(crate) use edits::{Edits, sites};
 pub(crate) use permissions::Permissions;
 pub(crate) use settings::Settings;
 

@@ -3,75 +3,67 @@
 use std::cmp::Reverse;
 
 use foldhash::HashSet;
-use wavesmith_base::Severity;
 
+use crate::find::{self, Found};
 use crate::footprint::Flow;
 use crate::padding::Padding;
 use crate::program::Step;
 use crate::report::{Findings, Places};
 use crate::source::{self, Edits};
+use crate::state::{Clash, Scope};
 use crate::tables::class;
-use crate::walk::{Clash, Stance, Walker};
-use crate::watch::Cause;
-use crate::{explain, repair, slack};
+use crate::{advice, repair, wording};
 
 /// Reports the clashes, and adds their cures to `edits` if that is given.
 pub(crate) fn check(places: &Places<'_>, findings: &mut Findings<'_>, edits: Option<&mut Edits>) {
-    let program = places.program;
-    let mut walker = Walker::new(program, Stance::PossiblePaths);
-    let mut clashes = walker.all_clashes();
-    clashes.retain(|Clash { watch, step, .. }| {
-        let spans = [watch.origin, *step]
-            .into_iter()
-            .flat_map(|step| places.spans(step));
-        findings.wants(watch.code(), explain::severity(watch), spans)
+    let (program, model) = (places.program, &places.program.model);
+    let scope = Scope::new(model, program.possible_rules, findings.lowest_tier());
+    let mut all = find::clashes(program, scope);
+    all.retain(|found| {
+        let steps = [found.clash.origin, found.clash.step].into_iter();
+        let spans = steps.flat_map(|step| places.spans(step));
+        findings.wants(&wording::rule(found, model), spans)
     });
 
-    let mut incurable = HashSet::default();
-    if let Some(edits) = edits {
-        let left = repair::repair(&mut walker, clashes.clone(), |step| {
-            source::sites(places, step)
-        });
-        incurable.extend(left.iter().map(|clash| clash.step));
-        for (site, padding) in walker.plan.paddings() {
-            edits.insert(places, site, padding.instructions(&program.model));
+    let mut obstacles = Vec::new();
+    if let Some(edits) = edits.filter(|_| !all.is_empty()) {
+        let wanted = HashSet::from_iter(all.iter().map(|it| (it.clash.step, it.clash.rule)));
+        let sites = source::sites(places, all.iter().map(|it| it.clash.step));
+        let is_wanted = |clash: &Clash| wanted.contains(&(clash.step, clash.rule));
+        let plan = repair::plan(program, scope, &sites, &is_wanted);
+        for (site, padding) in plan.paddings {
+            edits.insert(places, site, padding.instructions(model));
         }
+        let incurable = plan.incurable.into_iter();
+        obstacles.extend(incurable.filter_map(|step| Some((step, sites.obstacle(step)?))));
     }
 
     // One finding tells of all the waits, or all the hazards of a kind, that one instruction needs.
-    let subject = |clash: &Clash| match clash.watch.cause {
-        Cause::Hazard(rule, _) => (clash.step, rule.code),
-        _ => (clash.step, ""),
+    let subject = |Found { clash, .. }: &Found| match clash.is_hazard() {
+        true => (clash.step, model.rule(clash.rule).code),
+        false => (clash.step, ""),
     };
-    clashes.sort_by_key(|clash| {
-        let shortfall = i32::from(clash.watch.distance) - i32::from(clash.progress.count);
-        (
-            subject(clash),
-            Reverse((clash.watch.certainty(), shortfall)),
-        )
+    all.sort_by_key(|found| {
+        let shortfall = i32::from(found.clash.distance) - i32::from(found.clash.progress);
+        let tier = wording::rule(found, model).tier;
+        (subject(found), Reverse((tier, shortfall)))
     });
-    for group in clashes.chunk_by(|one, other| subject(one) == subject(other)) {
-        let worst = &group[0];
-        let span = places.row(worst.step).map(|row| row.span);
-        findings.add(
-            worst.watch.code(),
-            explain::severity(&worst.watch),
-            span,
-            || {
-                let mut cure = Padding::NONE;
-                group
-                    .iter()
-                    .for_each(|clash| cure.raise_to(&clash.cure(program)));
-                let mut finding = explain::clash(places, worst, &cure);
-                if incurable.contains(&worst.step) {
-                    let obstacle = source::obstacle(places, worst.step);
-                    finding.diagnostic = finding
-                        .diagnostic
-                        .with_note(format!("it is not inserted for you: {obstacle}"));
-                }
-                finding
-            },
-        );
+    for group in all.chunk_by(|one, other| subject(one) == subject(other)) {
+        let (worst, step) = (&group[0], group[0].clash.step);
+        let span = places.row(step).map(|row| row.span);
+        findings.add_lazily(wording::rule(worst, model), span, || {
+            let mut cure = Padding::NONE;
+            for found in group {
+                cure.raise_to(&found.clash.cure(program.at(step), model));
+            }
+            let instructions = cure.instructions(model);
+            let mut diagnostic = wording::clash(places, worst, &instructions);
+            if let Ok(place) = obstacles.binary_search_by_key(&step, |it| it.0) {
+                let why = obstacles[place].1;
+                diagnostic = diagnostic.with_note(format!("it is not inserted for you: {why}"));
+            }
+            (diagnostic, instructions)
+        });
     }
 }
 
@@ -83,9 +75,16 @@ pub(crate) fn advise(places: &Places<'_>, kernel_entries: &[Step], findings: &mu
         .roots
         .iter()
         .filter(|root| kernel_entries.binary_search(root).is_err());
-    let for_callers = functions
-        .flat_map(|&root| (root..).take_while(|&step| program.at(step).is(class::PADDING)));
-    let for_callers = HashSet::from_iter(for_callers);
+    // The same goes for that after a call of code that cannot be seen.
+    let unseen_calls = program.blocks.iter().map(|block| block.last());
+    let unseen_calls = unseen_calls.filter(|&step| {
+        program.flow(step) == Flow::IndirectCall && program.targets(step).is_empty()
+    });
+    let for_unseen_code = functions
+        .copied()
+        .chain(unseen_calls.map(|step| step + 1))
+        .flat_map(|start| (start..).take_while(|&step| program.at(step).is(class::PADDING)));
+    let for_unseen_code = HashSet::from_iter(for_unseen_code);
     // A line of a macro serves all its calls, and alignment has no line to change.
     let is_a_line = |step| match places.source {
         Some(_) => places
@@ -93,29 +92,15 @@ pub(crate) fn advise(places: &Places<'_>, kernel_entries: &[Step], findings: &mu
             .is_some_and(|row| row.expanded_from.is_none()),
         None => true,
     };
-    let follows_unknown_code = |step: Step| {
-        let earlier = (0..step).rfind(|&it| !program.at(it).is(class::PADDING));
-        earlier.is_some_and(|it| {
-            program.at(it).flow == Flow::IndirectCall && program.targets(it).is_empty()
-        })
-    };
-    let candidates = program.reached_steps().filter(|&step| {
-        program.at(step).is(class::PADDING)
-            && !for_callers.contains(&step)
+    let is_candidate = |step| {
+        !for_unseen_code.contains(&step)
             && is_a_line(step)
-            && !follows_unknown_code(step)
-            && findings.wants(
-                explain::advice_code(places, step),
-                Severity::Warning,
-                places.spans(step),
-            )
-    });
-    for (step, enough) in slack::needless(program, candidates) {
-        findings.add(
-            explain::advice_code(places, step),
-            Severity::Warning,
-            None,
-            || explain::advice(places, step, &enough),
-        );
+            && findings.wants(&wording::advice_rule(places, step), places.spans(step))
+    };
+    for (step, enough) in advice::needless(program, is_candidate) {
+        findings.add_lazily(wording::advice_rule(places, step), None, || {
+            let instructions = enough.instructions(&program.model);
+            (wording::advice(places, step, &instructions), instructions)
+        });
     }
 }

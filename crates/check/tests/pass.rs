@@ -37,7 +37,7 @@ fn a_load_is_awaited_on_the_next_trip_round_a_loop() {
     let code = [
         "v_add_f32 v3, v3, v1",
         "ds_load_b32 v1, v0",
-        "ds_load_b32 v2, v0",
+        "ds_store_b32 v0, v2",
         "s_cbranch_scc0 0",
         "s_endpgm",
     ];

@@ -25,9 +25,6 @@ pub(crate) struct Machine {
     pub buffer_layout: BufferLayout,
     /// Whether a buffer load can put its data into the LDS.
     pub buffer_loads_to_lds: bool,
-    /// Whether firmware that cannot preload arguments may run the kernel. Firmware that can then
-    /// skips the first 256 bytes of the code.
-    pub preload_header: bool,
     /// Whether workgroups can form clusters.
     pub clusters: bool,
     /// Whether a kernel first lets XNACK replay several groups of accesses, as clang's do.
@@ -51,7 +48,6 @@ const GFX9: Machine = Machine {
     buffer_offsets: 0..=0xfff,
     buffer_layout: BufferLayout::Classic(0x0002_0000),
     buffer_loads_to_lds: true,
-    preload_header: true,
     clusters: false,
     sets_replay_mode: false,
     padding: None,
@@ -85,7 +81,6 @@ const GFX12: Machine = Machine {
 const GFX125: Machine = Machine {
     signed_lane_offsets: true,
     buffer_layout: BufferLayout::WideBase,
-    preload_header: false,
     clusters: true,
     sets_replay_mode: true,
     ..GFX12

@@ -6,12 +6,13 @@ use wavesmith::Target;
 use wavesmith::binary::Binary;
 use wavesmith::check::{Options, check_source, fix_source};
 
-use crate::errors::{Outcome, bad_value, incomplete_fix, to_python, warn};
+use crate::errors::{Outcome, bad_value, finding, incomplete_fix, to_python, warn};
 use crate::jobs::{FILE_NAME, SOURCE_NAME};
 use crate::options::{Keywords, Text};
 
 fn checker(keywords: &Keywords<'_>) -> PyResult<Options> {
     let mut options = keywords.flags()?.checker();
+    keywords.set("pedantic", &mut options.pedantic)?;
     keywords.set("advise", &mut options.advise)?;
     for name in keywords.take_or_default::<Vec<String>>("allow")? {
         options
@@ -51,7 +52,14 @@ pub fn check<'py>(
         keywords.finish()?;
         py.detach(|| check_source(&name, bytes, &assembler, &options))?
     };
-    Ok(to_python(py, &report.diagnostics())?)
+    let diagnostics = to_python(py, &report.diagnostics())?.into_iter();
+    let findings = diagnostics
+        .zip(&report.findings)
+        .map(|(diagnostic, found)| {
+            let rule = found.rule.map(|rule| rule.id);
+            finding(diagnostic, found.tier().name(), rule)
+        });
+    Ok(findings.collect::<PyResult<_>>()?)
 }
 
 /// `source` with the waits and nops that it lacks.

@@ -96,6 +96,19 @@ pub fn to_python<'py>(
     diagnostics.iter().map(convert).collect()
 }
 
+/// One of the results of [`to_python`] as a `Finding`.
+pub fn finding<'py>(
+    diagnostic: Bound<'py, PyAny>,
+    tier: &str,
+    rule: Option<&str>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let class = diagnostic.py().import(MODULE)?.getattr("Finding")?;
+    let finding = class.call_method1("_make", (diagnostic,))?;
+    finding.setattr("tier", tier)?;
+    finding.setattr("rule", rule)?;
+    Ok(finding)
+}
+
 /// The exception for a repair that gave `text` and left the findings `remaining`.
 pub fn incomplete_fix(py: Python<'_>, remaining: &[Diagnostic], text: &str) -> PyResult<PyErr> {
     let arguments = (to_python(py, remaining)?, text);

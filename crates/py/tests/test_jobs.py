@@ -202,6 +202,15 @@ def test_fix_reports_what_it_could_not_repair():
         assert "s_waitcnt" in wavesmith.fix(f'{hasty}.warning "careful"\ns_endpgm\n', "gfx942")
 
 
+def test_what_compilers_pad_out_of_caution_is_found_and_fixed_on_request():
+    text = "v_cmp_eq_u32 vcc, v0, v1\nv_cndmask_b32 v2, v0, v1, vcc\ns_endpgm\n"
+    assert wavesmith.check(text, "gfx942") == []
+    [finding] = wavesmith.check(text, "gfx942", pedantic=True)
+    assert (finding.severity, finding.tier) == ("warning", "pedantic")
+    assert pickle.loads(pickle.dumps(finding)).rule == "mask-then-select"
+    assert wavesmith.fix(text, "gfx942", pedantic=True).splitlines()[1] == "s_nop 1"
+
+
 def test_an_unknown_code_cannot_be_allowed(source):
     with pytest.raises(ValueError, match="nonsense"):
         wavesmith.check(source, allow=["nonsense"])

@@ -22,7 +22,8 @@ use serde_json::{Value, json};
 use wavesmith_base::{Location, NoteKind};
 use wavesmith_check::Origin;
 pub use wavesmith_check::{
-    Accesses, Finding, Options, Repair, Report, Stall, Tracker, codes, pad, wait_for,
+    Accesses, Example, Explanation, Finding, Options, Repair, Report, Rule, Stall, Tier, Tracker,
+    codes, explain, pad, rules, wait_for,
 };
 use wavesmith_obj::elf::File;
 
@@ -92,7 +93,7 @@ pub fn fix_source(
                 continue;
             }
             Ok(_) => {
-                refusal("the padding would change where a branch, a jump or a kernel's entry leads")
+                refusal("the padding would change where a branch, a kernel's entry or an address from `s_getpc_b64` leads")
                     .with_help("write distances with labels, not with numbers")
             }
             Err(refusal) => refusal,
@@ -111,13 +112,8 @@ pub fn to_json(findings: &[Finding]) -> String {
     )
 }
 
-fn finding(
-    Finding {
-        diagnostic,
-        instructions,
-        ..
-    }: &Finding,
-) -> Value {
+fn finding(finding: &Finding) -> Value {
+    let (diagnostic, instructions) = (&finding.diagnostic, &finding.instructions);
     let of_kind = |kind| {
         diagnostic
             .notes
@@ -130,6 +126,9 @@ fn finding(
     json!({
         "code": diagnostic.code,
         "severity": diagnostic.severity.name(),
+        "tier": finding.tier().name(),
+        "rule": finding.rule.map(|rule| rule.id),
+        "source": finding.rule.map(|rule| rule.source),
         "message": diagnostic.message,
         "location": diagnostic.location.as_ref().map(location),
         "subject": diagnostic.subject,

@@ -9,6 +9,7 @@ use super::{Use, Uses};
 use crate::model::{self, Model};
 use crate::registers::{Part, Range};
 use crate::tables::class::{self, Classes};
+use crate::tables::family;
 use crate::tables::usage::{self, Usage};
 
 const BANK_SIZE: u16 = 256;
@@ -18,8 +19,14 @@ const MODE: u16 = 1;
 const STATUS: u16 = 2;
 const TRAP_STATUS: u16 = 3;
 const PRIVILEGED_STATE: u16 = 4;
+const EXCEPTION_FLAGS: [u16; 2] = [17, 18];
+const SCRATCH_BASE: [u16; 2] = [20, 21];
+const SCHEDULING_MODE: u16 = 26;
+/// The SGPRs whose codes differ from those of the scratch base only in their top bit.
+const SCRATCH_BASE_TWINS: Range = Range::new(102, 2);
 /// The bit of `MODE` that skips vector instructions.
 const VSKIP_BIT: u32 = 28;
+const REPLAY_MODE_BIT: u32 = 25;
 
 pub(super) struct Operands {
     pub uses: Uses,
@@ -50,8 +57,8 @@ pub(super) fn read(
             reader.add(&operand, &mut all);
         }
     }
-    add_hardware_registers(instruction, classes, &mut all);
-    all.classes |= classes_of_uses(classes, &all.uses);
+    add_hardware_registers(instruction, classes, model, &mut all);
+    all.classes |= classes_of_uses(instruction, classes, &all.uses);
     all
 }
 
@@ -70,10 +77,14 @@ impl Reader<'_> {
     fn add(&self, operand: &Operand, all: &mut Operands) {
         match operand.value {
             Value::Special(Special::Scc) => all.writes_scc |= operand.access.writes(),
-            Value::Literal(_) if self.is(class::VALU) => all.classes |= class::VALU_READS_SCALAR,
+            Value::Special(Special::FlatScratchBaseLo) => all.uses.push(scratch_base(0)),
+            Value::Special(Special::FlatScratchBaseHi) => all.uses.push(scratch_base(1)),
             Value::Special(Special::LdsDirect) => all.classes |= class::EARLY_M0,
             _ if operand.role == Role::Attribute => all.classes |= class::EARLY_M0,
             _ => {}
+        }
+        if operand.element == Type::F64 && self.is(class::VALU) && !self.is(class::TRANSCENDENTAL) {
+            all.classes |= class::DOUBLE;
         }
         let Some((mut range, file)) = self.registers(operand) else {
             return;
@@ -111,6 +122,9 @@ impl Reader<'_> {
                 };
                 Some((Range::numbered(registers, gpu), file))
             }
+            Value::Special(Scc) if self.model.families & family::GFX12 != 0 => {
+                Some((Range::SCC, usage::SCC))
+            }
             Value::Special(Vccz) => Some((Range::named(Vcc, 2, gpu)?, usage::VCC)),
             Value::Special(Execz) => Some((Range::named(Exec, 2, gpu)?, usage::EXEC)),
             Value::Special(special) => {
@@ -140,21 +154,23 @@ impl Reader<'_> {
             (Role::Implicit | Role::Vdst, _) => usage::IMPLIED,
             (Role::Src3 | Role::Src4, _) if self.is(class::WMMA) => usage::IMPLIED,
             (Role::Src1, _) if self.is(class::ONE_LANE) => usage::LANE_SELECT,
-            (Role::Vdata, _) if operand.dwords > 2 && self.reads_data_late() => usage::WIDE_DATA,
+            (Role::Vdata, _) if operand.dwords > 2 => self.role_of_wide_data(),
+            (Role::Src0, _) if self.is(class::DPP) => usage::PLAIN | usage::FROM_OTHER_LANE,
             _ if operand.element == Type::Mask => usage::MASK,
             _ => usage::PLAIN,
         }
     }
 
-    /// Fetching a scalar offset, or a 256-bit resource, takes long enough to hide the late read.
-    fn reads_data_late(&self) -> bool {
-        let operand = |role| self.instruction.operand(role);
+    fn role_of_wide_data(&self) -> Usage {
+        let has_sgpr_offset = || {
+            let offset = self.instruction.operand(Role::Soffset);
+            offset.is_some_and(|offset| self.registers(&offset).is_some())
+        };
         match self.instruction.encoding() {
-            Encoding::Buffer => {
-                operand(Role::Soffset).is_none_or(|offset| self.registers(&offset).is_none())
-            }
-            Encoding::Image => self.instruction.has(Modifier::R128),
-            _ => true,
+            Encoding::Buffer if has_sgpr_offset() => usage::WIDE_DATA_AT_OFFSET,
+            // Fetching a 256-bit resource takes long enough to hide the late read.
+            Encoding::Image if !self.instruction.has(Modifier::R128) => usage::PLAIN,
+            _ => usage::WIDE_DATA,
         }
     }
 
@@ -203,21 +219,54 @@ impl Reader<'_> {
     }
 }
 
-fn add_hardware_registers(instruction: &Instruction, classes: Classes, all: &mut Operands) {
+/// A read of the low or the high half of the scratch base.
+fn scratch_base(half: usize) -> Use {
+    Use {
+        range: Range::new(SCRATCH_BASE_TWINS.first + half as u16, 1),
+        usage: usage::READ | usage::SCRATCH_BASE | usage::PLAIN,
+    }
+}
+
+/// The number of the register that an `s_getreg` or `s_setreg` names, and the bits of it.
+pub(super) fn hardware_field(instruction: &Instruction) -> (u16, std::ops::RangeInclusive<u32>) {
+    let operand = model::immediate(instruction);
+    let first_bit = operand >> 6 & 31;
+    (operand as u16 & 63, first_bit..=first_bit + (operand >> 11))
+}
+
+fn add_hardware_registers(
+    instruction: &Instruction,
+    classes: Classes,
+    model: &Model,
+    all: &mut Operands,
+) {
     use Operation::*;
-    // The operand of `s_getreg` and `s_setreg`: a number, a first bit and a width less one.
-    let field = || {
-        let operand = model::immediate(instruction);
-        let first_bit = operand >> 6 & 31;
-        (operand as u16 & 63, first_bit..=first_bit + (operand >> 11))
-    };
+    let is_gfx12 = model.families & family::GFX12 != 0;
     let (access, numbers) = match instruction.operation() {
-        _ if classes & class::GET_REGISTER != 0 => (usage::READ, vec![field().0]),
-        _ if classes & class::SET_REGISTER != 0 => {
-            let (number, bits) = field();
-            if number == MODE && bits.contains(&VSKIP_BIT) {
-                all.classes |= class::SETS_VSKIP;
+        _ if classes & class::GET_REGISTER != 0 => {
+            let (number, _) = hardware_field(instruction);
+            if [STATUS, PRIVILEGED_STATE].contains(&number) || EXCEPTION_FLAGS.contains(&number) {
+                all.classes |= class::GETS_FLAGS;
             }
+            let half = SCRATCH_BASE.iter().position(|&it| it == number);
+            all.uses.extend(half.map(scratch_base));
+            (usage::READ, vec![number])
+        }
+        _ if classes & class::SET_REGISTER != 0 => {
+            let (number, bits) = hardware_field(instruction);
+            let sets_scheduling = is_gfx12 && number == SCHEDULING_MODE && *bits.start() < 2;
+            all.classes |= class::those_that_hold([
+                (number == MODE && bits.contains(&0), class::SETS_MODE),
+                (
+                    number == MODE && bits.contains(&REPLAY_MODE_BIT),
+                    class::SETS_REPLAY_MODE,
+                ),
+                (
+                    number == MODE && bits.contains(&VSKIP_BIT),
+                    class::SETS_VSKIP,
+                ),
+                (sets_scheduling, class::SETS_SCHEDULING),
+            ]);
             (usage::WRITE, vec![number])
         }
         _ if classes & class::TRAP_RETURN != 0 => (usage::READ, vec![TRAP_STATUS]),
@@ -232,31 +281,47 @@ fn add_hardware_registers(instruction: &Instruction, classes: Classes, all: &mut
     }));
 }
 
-fn classes_of_uses(classes: Classes, uses: &[Use]) -> Classes {
-    use usage::{READ, ROLES, SGPR, VCC, WRITE};
-    let by_usage = [
-        (class::SALU, READ | SGPR, class::SALU_READS_SGPR),
-        (
-            class::SALU | class::BRANCH,
-            READ | VCC,
-            class::SALU_READS_VCC,
-        ),
-        (class::VALU, READ | SGPR | VCC, class::VALU_READS_SCALAR),
-        (class::VALU, WRITE | SGPR | VCC, class::VALU_WRITES_SGPR),
-    ];
-    let mut found = class::NONE;
-    for (unit, wanted, class) in by_usage {
-        let mut usages = uses.iter().map(|used| used.usage);
-        if classes & unit != 0 && usages.any(|used| usage::matches(used, wanted | ROLES)) {
-            found |= class;
+fn classes_of_uses(instruction: &Instruction, classes: Classes, uses: &[Use]) -> Classes {
+    use Operation::*;
+    use usage::{EXEC, SGPR, VCC};
+    let (mut read, mut written, mut writes_twin) = (0, 0, false);
+    for used in uses {
+        if used.writes() {
+            written |= used.usage;
+            writes_twin |= used.range.meets(SCRATCH_BASE_TWINS);
+        } else {
+            read |= used.usage;
         }
     }
+    let is = |wanted: Classes| classes & wanted != 0;
+    let takes_bits_away = matches!(
+        instruction.operation(),
+        SXorB32 | SXorB64 | SAndn2B32 | SAndn2B64 | SAndn2WrexecB32 | SAndn2WrexecB64
+    );
     let is_source = |range: Range| uses.iter().any(|it| !it.writes() && it.range.meets(range));
-    if classes & (class::VMEM | class::SMEM) != 0
-        && classes & class::CHANGES_MEMORY == 0
-        && uses.iter().any(|it| it.writes() && is_source(it.range))
-    {
-        found |= class::OVERWRITES_ADDRESS;
-    }
-    found
+    let overwrites_address = is(class::VMEM | class::SMEM)
+        && !is(class::CHANGES_MEMORY)
+        && uses.iter().any(|it| it.writes() && is_source(it.range));
+    class::those_that_hold([
+        (is(class::SALU) && read & SGPR != 0, class::SALU_READS_SGPR),
+        (
+            is(class::SALU | class::BRANCH) && read & VCC != 0,
+            class::SALU_READS_VCC,
+        ),
+        (
+            is(class::SALU) && written & EXEC != 0,
+            class::SALU_WRITES_EXEC,
+        ),
+        (takes_bits_away && written & EXEC != 0, class::RETIRES_LANES),
+        (
+            is(class::VALU) && read & (SGPR | VCC) != 0,
+            class::VALU_READS_SGPR,
+        ),
+        (
+            is(class::VALU) && written & (SGPR | VCC) != 0,
+            class::VALU_WRITES_SGPR,
+        ),
+        (writes_twin, class::WRITES_S102),
+        (overwrites_address, class::OVERWRITES_ADDRESS),
+    ])
 }

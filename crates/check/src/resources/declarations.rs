@@ -1,15 +1,17 @@
 //! Descriptors and metadata that contradict themselves, each other or the code.
 
 use foldhash::{HashMap, HashSet};
-use wavesmith_base::{Diagnostic, Severity};
-use wavesmith_obj::descriptor::{Field, FileKernel, max_lds_size};
+use wavesmith_base::Diagnostic;
+use wavesmith_isa::target::Setting;
+use wavesmith_obj::descriptor::{Field, FileKernel, extra_sgprs, max_lds_size};
 use wavesmith_obj::elf::{File, FileKind, ReadError};
 use wavesmith_obj::metadata::{Kernel, Metadata};
 
-use super::Usage;
-use crate::codes;
+use super::{Usage, faults};
 use crate::report::Findings;
 use crate::source::Settings;
+use crate::tables::findings::*;
+use crate::tables::rule::{Rule, Tier};
 
 /// What the address of a kernel's first instruction must be a multiple of.
 const ENTRY_ALIGNMENT: u64 = 256;
@@ -64,7 +66,7 @@ impl<'a> Declarations<'a> {
         findings: &mut Findings<'_>,
         symbol: &str,
         line: Line,
-        diagnostic: Diagnostic,
+        (rule, diagnostic): Complaint,
     ) {
         let name = symbol.strip_suffix(".kd").unwrap_or(symbol);
         let location = self.settings.as_ref().and_then(|settings| match line {
@@ -76,7 +78,8 @@ impl<'a> Declarations<'a> {
             Some(location) => diagnostic.at(location),
             None => diagnostic.about(self.file_name),
         };
-        findings.add_diagnostic(
+        findings.add(
+            rule,
             diagnostic.with_note(format!("the kernel is `{}`", name.escape_debug())),
         );
     }
@@ -89,10 +92,9 @@ impl<'a> Declarations<'a> {
             .iter()
             .filter(|symbol| !present.contains(symbol.as_bytes()))
         {
-            // Another object may bring the descriptor.
-            let severity = match self.file.kind() {
-                FileKind::CodeObject => Severity::Error,
-                _ => Severity::Warning,
+            let rule = match self.file.kind() {
+                FileKind::CodeObject => NO_DESCRIPTOR,
+                _ => NO_DESCRIPTOR.lowered(Tier::Warning, "another object may bring it"),
             };
             let message = format!(
                 "the metadata names `{}`, but there is no such descriptor",
@@ -102,7 +104,7 @@ impl<'a> Declarations<'a> {
                 findings,
                 symbol,
                 Line::Key(".symbol"),
-                Diagnostic::new(severity, codes::METADATA, message),
+                complaint(rule, message),
             );
         }
     }
@@ -119,44 +121,44 @@ impl<'a> Declarations<'a> {
             );
             report(
                 Line::Directive(Field::GroupSegmentFixedSize),
-                Diagnostic::error(codes::DESCRIPTOR, message),
+                complaint(TOO_MUCH_LDS, message),
             );
         }
-        if let Some(severity) = self.misalignment(kernel) {
+        if let Some(rule) = self.misalignment(kernel) {
             let message = format!("the kernel's code is not aligned to {ENTRY_ALIGNMENT} bytes");
-            let diagnostic = Diagnostic::new(severity, codes::DESCRIPTOR, message);
+            let diagnostic = rule.diagnostic(message);
             report(
                 Line::Descriptor,
-                diagnostic.with_help("put `.p2align 8` before its label"),
+                (
+                    rule,
+                    diagnostic.with_help("put `.p2align 8` before its label"),
+                ),
             );
+        }
+        if let Some((field, complaint)) = initial_sgprs(kernel) {
+            report(Line::Directive(field), complaint);
         }
         match &kernel.metadata {
             Some(metadata) => {
                 for (key, message) in contradictions(kernel, metadata) {
-                    report(Line::Key(key), Diagnostic::error(codes::METADATA, message));
+                    report(Line::Key(key), complaint(CONTRADICTION, message));
                 }
                 // These matter only to a runtime that goes by the lower of the two.
                 let differences = against_descriptor(kernel, metadata).into_iter();
                 for (key, message) in differences.chain(understatements(metadata, usage)) {
-                    report(
-                        Line::Key(key),
-                        Diagnostic::warning(codes::METADATA, message),
-                    );
+                    report(Line::Key(key), complaint(DIFFERENCE, message));
                 }
             }
             None if self.symbols.is_empty() => {}
             None => {
                 let message =
                     "the metadata does not list this kernel, so a runtime will not find it";
-                report(
-                    Line::Descriptor,
-                    Diagnostic::warning(codes::METADATA, message),
-                );
+                report(Line::Descriptor, complaint(NOT_LISTED, message));
             }
         }
     }
 
-    fn misalignment(&self, kernel: &FileKernel<'_>) -> Option<Severity> {
+    fn misalignment(&self, kernel: &FileKernel<'_>) -> Option<Rule> {
         let (id, offset) = kernel.entry?;
         let section = self.file.sections().get(id.index())?;
         let is_fixed =
@@ -166,16 +168,63 @@ impl<'a> Declarations<'a> {
             section.address.wrapping_add(offset) % ENTRY_ALIGNMENT,
         ) {
             (true, 0) => None,
-            (true, _) => Some(Severity::Error),
-            (false, _) => Some(Severity::Warning),
+            (true, _) => Some(MISALIGNED),
+            (false, _) => Some(MAYBE_MISALIGNED),
         }
     }
 }
 
-/// A key of the metadata, and what is wrong with it.
-type Complaint = (&'static str, String);
+type Complaint = (Rule, Diagnostic);
 
-fn against_descriptor(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Complaint> {
+fn complaint(rule: Rule, message: impl Into<String>) -> Complaint {
+    (rule, rule.diagnostic(message))
+}
+
+/// What is wrong with the number of SGPRs that a launch fills, and the field to change.
+fn initial_sgprs(kernel: &FileKernel<'_>) -> Option<(Field, Complaint)> {
+    let descriptor = &kernel.descriptor;
+    let runs = descriptor.initial_sgprs().into_iter();
+    let user_count = descriptor.get(Field::UserSgprCount).unwrap_or(0);
+    let filled = runs
+        .map(|run| run.first + run.count)
+        .fold(user_count, u32::max);
+    let special = extra_sgprs(
+        descriptor.gpu(),
+        false,
+        false,
+        kernel.target.xnack == Setting::On,
+    );
+    let granted = descriptor.sgpr_count().map(|count| count - special);
+    let fewest = faults::fewest_initial_sgprs(&kernel.target);
+    let (field, rule, message, count) = match granted {
+        Some(granted) if filled > granted => (
+            Field::NextFreeSgpr,
+            INITIAL_SGPRS,
+            format!(
+                "the launch fills {filled} SGPRs, but the descriptor leaves room for {granted}"
+            ),
+            filled,
+        ),
+        _ if filled < fewest => (
+            Field::UserSgprCount,
+            FEW_INITIAL_SGPRS,
+            format!(
+                "on {} a wave32 launch that fills fewer than {fewest} SGPRs can go wrong, and \
+                 this one fills {filled}",
+                descriptor.gpu()
+            ),
+            user_count + fewest - filled,
+        ),
+        _ => return None,
+    };
+    let help = format!("raise `{}` to {count}", field.directive());
+    Some((field, (rule, rule.diagnostic(message).with_help(help))))
+}
+
+/// A key of the metadata, and what is wrong with it.
+type Remark = (&'static str, String);
+
+fn against_descriptor(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Remark> {
     let descriptor = &kernel.descriptor;
     let kernarg_size = match descriptor.kernarg_size() {
         0 => metadata.kernarg_size,
@@ -211,7 +260,7 @@ fn against_descriptor(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Complai
         .collect()
 }
 
-fn contradictions(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Complaint> {
+fn contradictions(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Remark> {
     let mut arguments = Vec::from_iter(metadata.arguments.iter().zip(1..).map(
         |(argument, number)| {
             let name = argument.name.as_ref().map_or(number.to_string(), |name| {
@@ -255,7 +304,7 @@ fn contradictions(kernel: &FileKernel<'_>, metadata: &Kernel) -> Vec<Complaint> 
     complaints
 }
 
-fn understatements(metadata: &Kernel, usage: &Usage) -> impl Iterator<Item = Complaint> {
+fn understatements(metadata: &Kernel, usage: &Usage) -> impl Iterator<Item = Remark> {
     let counts = [
         (".sgpr_count", metadata.sgpr_count, usage.sgprs.count),
         (".vgpr_count", metadata.vgpr_count, usage.vgprs.count),

@@ -4,47 +4,56 @@ use wavesmith_base::{FileId, SourceFile};
 use wavesmith_isa::Instruction;
 
 use crate::program::Step;
-use crate::repair::{self, Sites};
+use crate::repair::Sites;
 use crate::report::{Places, Repair};
 
-/// The sites for `step` that a line of the main file starts with. What a macro makes is padded
-/// before the call: its body is shared with other calls, and may count on its own size.
-pub(crate) fn sites(places: &Places<'_>, step: Step) -> Sites {
-    let in_text = |site: Step| {
-        let row = places
-            .row(site)
-            .filter(|row| row.outermost().file == FileId::MAIN)?;
-        let Some(call) = row.expanded_from else {
-            return Some(site);
-        };
-        let rows = (0..=site)
-            .rev()
-            .filter_map(|step| Some((step, places.row(step)?)));
-        let first = rows
-            .take_while(|(_, row)| row.expanded_from == Some(call))
-            .last()?
-            .0;
-        // A label in the macro lies after the padding, so a branch to it would pass the padding by.
-        let is_entered_once = !places.program.is_target(first);
-        (is_entered_once && repair::sites_in_code(places.program, first).contains(&first))
-            .then_some(first)
-    };
-    repair::sites_in_code(places.program, step)
-        .into_iter()
-        .filter_map(in_text)
-        .collect()
-}
+const AS_DATA: &str = "it is written as data";
+const INCLUDED: &str = "it lies in an included file";
+const IN_MACRO: &str =
+    "it would have to go inside a macro or repetition, and so change every use of that";
 
-/// Why no padding was inserted for `step`.
-pub(crate) fn obstacle(places: &Places<'_>, step: Step) -> &'static str {
-    match places.row(step) {
-        None => "it is written as data",
-        Some(row) if row.outermost().file != FileId::MAIN => "it lies in an included file",
-        Some(row) if row.expanded_from.is_some() => {
-            "it would have to go inside a macro or repetition, and so change every use of that"
+/// The sites for the clashes at `steps` that a line of the main file starts with. What a macro
+/// makes is padded before the call: its body is shared with other calls, and may count on its size.
+pub(crate) fn sites(places: &Places<'_>, steps: impl Iterator<Item = Step>) -> Sites {
+    let program = places.program;
+    let mut sites = Sites::in_code(program);
+    let mut steps = Vec::from_iter(steps.chain(sites.stretch_starts()));
+    steps.sort_unstable();
+    steps.dedup();
+    // The last macro call that was met, and its first step.
+    let mut last_call = None;
+    for step in steps {
+        let Some(row) = places.row(step) else {
+            sites.forbid(program, step..=step, AS_DATA);
+            continue;
+        };
+        if row.outermost().file != FileId::MAIN {
+            sites.forbid(program, step..=step, INCLUDED);
+            continue;
         }
-        Some(_) => "it would move a literal that is counted from an `s_getpc_b64`",
+        let Some(call) = row.expanded_from else {
+            continue;
+        };
+        let first = match last_call {
+            Some((same, first)) if same == call => first,
+            _ => {
+                let earlier = (0..=step).rev();
+                let rows = earlier.filter_map(|step| Some((step, places.row(step)?)));
+                let own = rows.take_while(|(_, row)| row.expanded_from == Some(call));
+                own.last().map_or(step, |(first, _)| first)
+            }
+        };
+        last_call = Some((call, first));
+        // A label in the macro lies after the padding, so a branch to it would pass the padding by.
+        if program.is_target(first) {
+            sites.forbid(program, first..=first, IN_MACRO);
+        }
+        if step != first {
+            sites.forbid(program, step..=step, IN_MACRO);
+        }
+        sites.add_stretch(first..=step);
     }
+    sites
 }
 
 /// Instructions to insert, each group with the offset of the statement that it goes before.

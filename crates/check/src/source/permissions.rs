@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use wavesmith_base::{Diagnostic, FileId, SourceMap, Span};
 
-use crate::codes;
+use crate::tables::findings::BAD_PERMISSION;
 
 const MARKER: &[u8] = b"wavesmith:";
 
@@ -57,7 +57,8 @@ impl<'a> Permissions<'a> {
                         list.extend(names.split(',').map(|name| name.trim().to_owned()))
                     }
                     None => mistakes.push(
-                        Diagnostic::warning(codes::BAD_PERMISSION, "this comment allows nothing")
+                        BAD_PERMISSION
+                            .diagnostic("this comment allows nothing")
                             .at(sources.locate(span))
                             .with_help(
                                 "write `wavesmith: allow(CODE)` or `wavesmith: allow-file(CODE)`",

@@ -1,12 +1,13 @@
 //! The kinds of instruction that the rules tell apart. An instruction can be of several.
 
 use wavesmith_isa::Operation::*;
-use wavesmith_isa::{Encoding, Instruction, Modifier, Role, Trait};
+use wavesmith_isa::matrix::{Product, Unit};
+use wavesmith_isa::{Capability, Encoding, Gpu, Instruction, Modifier, Role, Trait};
 
 use crate::model::immediate;
 
 /// A bit for each class.
-pub(crate) type Classes = u64;
+pub(crate) type Classes = u128;
 
 pub(crate) const NONE: Classes = 0;
 /// Every instruction has this bit.
@@ -84,8 +85,7 @@ pub(crate) const FREES_VGPRS: Classes = 1 << 41;
 pub(crate) const SALU_READS_SGPR: Classes = 1 << 42;
 pub(crate) const SALU_READS_VCC: Classes = 1 << 43;
 pub(crate) const VALU_WRITES_SGPR: Classes = 1 << 44;
-/// A VALU instruction with an SGPR or a literal among its sources.
-pub(crate) const VALU_READS_SCALAR: Classes = 1 << 45;
+pub(crate) const VALU_READS_SGPR: Classes = 1 << 45;
 pub(crate) const SET_REGISTER: Classes = 1 << 46;
 pub(crate) const GET_REGISTER: Classes = 1 << 47;
 pub(crate) const SETS_VSKIP: Classes = 1 << 48;
@@ -101,8 +101,52 @@ pub(crate) const WAIT: Classes = 1 << 54;
 pub(crate) const ALU_WAIT: Classes = 1 << 55;
 /// Two vector operations that are issued together.
 pub(crate) const DUAL: Classes = 1 << 56;
-/// It waits for a memory counter, be it a wait or not.
+/// It waits for a counter, be it a wait or not.
 pub(crate) const LIMITS_COUNT: Classes = 1 << 57;
+pub(crate) const ATOMIC: Classes = 1 << 58;
+pub(crate) const FLOAT_ATOMIC: Classes = 1 << 59;
+/// It copies from memory into the LDS.
+pub(crate) const FILLS_LDS: Classes = 1 << 60;
+/// It loads from the LDS, as a permutation or a swizzle does not.
+pub(crate) const READS_LDS: Classes = 1 << 61;
+/// It may store registers to the LDS.
+pub(crate) const WRITES_LDS: Classes = 1 << 62;
+/// The signal that sets `scc` if the wave is the first at a barrier.
+pub(crate) const ASKS_IF_FIRST: Classes = 1 << 63;
+pub(crate) const AWAITS_BARRIER: Classes = 1 << 64;
+/// It arrives at a barrier in the LDS once the asynchronous copies before it are over.
+pub(crate) const ASYNC_ARRIVAL: Classes = 1 << 65;
+pub(crate) const ENDS_WAVE: Classes = 1 << 66;
+/// It runs in expert scheduling mode on some path.
+pub(crate) const EXPERT: Classes = 1 << 67;
+pub(crate) const SETS_SCHEDULING: Classes = 1 << 68;
+/// It sets the rounding mode.
+pub(crate) const SETS_MODE: Classes = 1 << 69;
+pub(crate) const SETS_DENORMALS: Classes = 1 << 70;
+/// An `s_getreg` of a register that vector instructions change as they finish.
+pub(crate) const GETS_FLAGS: Classes = 1 << 71;
+/// Arithmetic on 64-bit floats, but no transcendental.
+pub(crate) const DOUBLE: Classes = 1 << 72;
+/// A stochastic conversion to 4-bit floats.
+pub(crate) const STOCHASTIC_FP4: Classes = 1 << 73;
+/// LLVM treats its result as a shifted one, though no row of a manual does.
+pub(crate) const PARTIAL_RESULT: Classes = 1 << 74;
+pub(crate) const SALU_WRITES_EXEC: Classes = 1 << 75;
+/// It turns off the lanes that are done, as at the end of a waterfall loop.
+pub(crate) const RETIRES_LANES: Classes = 1 << 76;
+/// It writes `s102` or `s103`.
+pub(crate) const WRITES_S102: Classes = 1 << 77;
+pub(crate) const BRANCHES_ON_VCC: Classes = 1 << 78;
+/// An image instruction of four dwords or more.
+pub(crate) const LONG_IMAGE: Classes = 1 << 79;
+/// A buffer access whose offset has bit 1 or 2 set.
+pub(crate) const UNEVEN_BUFFER: Classes = 1 << 80;
+pub(crate) const GETS_PC: Classes = 1 << 81;
+pub(crate) const CLAUSE: Classes = 1 << 82;
+/// It only fetches into a cache, and so is never replayed.
+pub(crate) const PREFETCH: Classes = 1 << 83;
+/// It lets several groups of accesses be replayed.
+pub(crate) const SETS_REPLAY_MODE: Classes = 1 << 84;
 /// What the checker may insert.
 pub(crate) const PADDING: Classes = WAIT | ALU_WAIT | S_NOP | V_NOP;
 
@@ -116,7 +160,23 @@ const DEALLOC_MESSAGE: u32 = 3;
 pub(crate) fn of(instruction: &Instruction) -> Classes {
     let parts = instruction.parts();
     let by_operation = parts.fold(NONE, |all, part| all | by_operation(&part));
-    ANY | by_encoding(instruction) | by_operation | by_traits(instruction)
+    let classes = ANY | by_encoding(instruction) | by_operation;
+    match classes & (VECTOR_MEMORY | SMEM | TENSOR_COPY) {
+        NONE => classes | of_arithmetic(instruction),
+        _ => classes | of_access(instruction, classes),
+    }
+}
+
+/// The class of a matrix instruction.
+pub(crate) fn of_product(product: Product, gpu: Gpu) -> Classes {
+    match (gpu.has(Capability::Agprs), product.unit()) {
+        (true, Unit::Xdl) => XDL,
+        (true, Unit::Sgemm) => SGEMM,
+        (true, _) => DGEMM,
+        (false, Unit::Xdl) if product.is_sparse() => SPARSE_WMMA,
+        (false, Unit::Xdl) => DENSE_WMMA,
+        (false, _) => F32_WMMA,
+    }
 }
 
 fn by_encoding(instruction: &Instruction) -> Classes {
@@ -142,7 +202,7 @@ fn vector_memory(instruction: &Instruction) -> Classes {
     let changes = instruction.is(Trait::Store) || instruction.is(Trait::Atomic);
     let samples = || instruction.operand(Role::Ssamp).is_some() || instruction.is(Trait::Gather);
     match (instruction.operation(), instruction.encoding()) {
-        (GlobalInv, _) => LOAD | FENCE,
+        (GlobalInv | BufferInv, _) => LOAD | FENCE,
         (GlobalWb | GlobalWbinv | BufferWbl2, _) => STORE | FENCE,
         (ImageBvhIntersectRay | ImageBvh64IntersectRay, _) => RAY,
         (ImageBvhDualIntersectRay | ImageBvh8IntersectRay, _) => RAY,
@@ -159,7 +219,18 @@ fn vector_memory(instruction: &Instruction) -> Classes {
 #[rustfmt::skip]
 fn by_operation(instruction: &Instruction) -> Classes {
     match instruction.operation() {
-        SBarrier | SBarrierSignal | SBarrierSignalIsfirst                   => BARRIER | FENCE,
+        SBarrier | SBarrierSignal                                           => BARRIER | FENCE,
+        SBarrierSignalIsfirst                                               => BARRIER | FENCE | ASKS_IF_FIRST,
+        SBarrierWait                                                        => AWAITS_BARRIER,
+        DsAtomicAsyncBarrierArriveB64                                       => ASYNC_ARRIVAL,
+        SEndpgm | SEndpgmSaved | SEndpgmOrderedPsDone                       => ENDS_WAVE,
+        SCbranchVccz | SCbranchVccnz                                        => BRANCHES_ON_VCC,
+        SPrefetchInst | SPrefetchInstPcRel | SPrefetchData
+        | SPrefetchDataPcRel | SBufferPrefetchData
+        | GlobalPrefetchB8 | FlatPrefetchB8                                 => PREFETCH,
+        SGetpcB64                                                           => GETS_PC,
+        SClause                                                             => CLAUSE,
+        SDenormMode                                                         => SETS_DENORMALS,
         SSendmsg if immediate(instruction) == DEALLOC_MESSAGE               => MESSAGE | FENCE | EARLY_M0 | FREES_VGPRS,
         SSendmsg | SSendmsghalt                                             => MESSAGE | FENCE | EARLY_M0,
         SSendmsgRtnB32 | SSendmsgRtnB64 | SGetBarrierState                  => MESSAGE,
@@ -175,6 +246,8 @@ fn by_operation(instruction: &Instruction) -> Classes {
         SNop                                                                => S_NOP,
         SWaitcntDepctr                                                      => ALU_WAIT,
         VNop                                                                => V_NOP,
+        VCvtScalef32SrPkFp4F16 | VCvtScalef32SrPkFp4Bf16
+        | VCvtScalef32SrPkFp4F32                                            => STOCHASTIC_FP4 | PARTIAL_RESULT,
         VAccvgprReadB32                                                     => ACC_READ,
         VAccvgprWriteB32                                                    => ACC_WRITE,
         VDivFmasF32 | VDivFmasF64                                           => DIV_FMAS,
@@ -191,20 +264,58 @@ fn by_operation(instruction: &Instruction) -> Classes {
     }
 }
 
-fn by_traits(instruction: &Instruction) -> Classes {
+/// The classes whose conditions hold.
+pub(crate) fn those_that_hold<const N: usize>(conditions: [(bool, Classes); N]) -> Classes {
+    let held = conditions.into_iter().filter(|&(holds, _)| holds);
+    held.fold(NONE, |all, (_, classes)| all | classes)
+}
+
+fn of_access(instruction: &Instruction, classes: Classes) -> Classes {
     let is = |known| instruction.is(known);
+    let (encoding, changes) = (
+        instruction.encoding(),
+        is(Trait::Store) || is(Trait::Atomic),
+    );
     let copies_by_m0 = is(Trait::ToLds) || instruction.has(Modifier::Lds);
-    [
-        (is(Trait::Transcendental), TRANSCENDENTAL),
-        (is(Trait::Store), CHANGES_MEMORY),
-        (is(Trait::Atomic), CHANGES_MEMORY | FENCE),
-        (is(Trait::AsyncLds), LDS_COPY),
-        (copies_by_m0, LDS_COPY | EARLY_M0),
+    let copies = copies_by_m0 || is(Trait::AsyncLds);
+    let is_buffer = encoding == Encoding::Buffer;
+    let is_float = || {
+        let name = instruction.operation().name();
+        let marks = ["_f16", "_bf16", "_f32", "_f64", "_fm", "_fc"];
+        marks.iter().any(|mark| name.contains(mark))
+    };
+    let offset = instruction.modifier(Modifier::Offset).unwrap_or(0);
+    those_that_hold([
+        (changes, CHANGES_MEMORY),
+        (is(Trait::Atomic), ATOMIC | FENCE),
+        (
+            is(Trait::Atomic) && classes & VMEM != 0 && is_float(),
+            FLOAT_ATOMIC,
+        ),
+        (copies, LDS_COPY),
+        (copies && !changes, FILLS_LDS),
+        (copies_by_m0 && (changes || !is_buffer), EARLY_M0),
+        (classes & LDS != 0 && is(Trait::Load), READS_LDS),
+        (classes & (LDS | FLAT) != 0 && changes, WRITES_LDS),
+        (
+            encoding == Encoding::Image && instruction.size() >= 16,
+            LONG_IMAGE,
+        ),
+        (is_buffer && offset & 6 != 0, UNEVEN_BUFFER),
+    ])
+}
+
+fn of_arithmetic(instruction: &Instruction) -> Classes {
+    let is_packed = instruction.encoding() == Encoding::Vop3p;
+    those_that_hold([
+        (instruction.is(Trait::Transcendental), TRANSCENDENTAL),
         (shifts_result(instruction), SHIFTED_RESULT),
-    ]
-    .into_iter()
-    .filter(|&(holds, _)| holds)
-    .fold(NONE, |all, (_, classes)| all | classes)
+        // LLVM mistakes the first bit of `op_sel_hi` for the choice of the result's half.
+        (
+            is_packed && instruction.modifier(Modifier::OpSelHi).unwrap_or(0) & 1 != 0,
+            PARTIAL_RESULT,
+        ),
+    ])
 }
 
 fn shifts_result(instruction: &Instruction) -> bool {

@@ -1,7 +1,6 @@
-//! Sets of GPUs that have the same counters and hazards.
+//! Sets of the families of `isa/tables/families.txt`.
 
-use wavesmith_isa::target::Setting;
-use wavesmith_isa::{Capability, Generation, Target, WaveSize};
+use wavesmith_isa::{Family, Target, WaveSize};
 
 /// A bit for each family.
 pub(crate) type Families = u32;
@@ -9,7 +8,6 @@ pub(crate) type Families = u32;
 pub(crate) const GFX6: Families = 1 << 0;
 pub(crate) const GFX7: Families = 1 << 1;
 pub(crate) const GFX8: Families = 1 << 2;
-/// gfx9 without matrix instructions.
 pub(crate) const VEGA: Families = 1 << 3;
 pub(crate) const CDNA1: Families = 1 << 4;
 pub(crate) const CDNA2: Families = 1 << 5;
@@ -21,13 +19,8 @@ pub(crate) const RDNA3: Families = 1 << 10;
 pub(crate) const RDNA3_5: Families = 1 << 11;
 pub(crate) const RDNA4: Families = 1 << 12;
 pub(crate) const GFX125: Families = 1 << 13;
-
-// A target belongs to these as well as to its GPU's family.
-/// gfx8 or gfx9 with `xnack+`.
-pub(crate) const REPLAYS: Families = 1 << 14;
-/// gfx8 or gfx9 with `xnack` left open.
-pub(crate) const MAY_REPLAY: Families = 1 << 15;
-pub(crate) const GFX11_WAVE64: Families = 1 << 16;
+/// A target belongs to this as well as to its GPU's family.
+pub(crate) const GFX11_WAVE64: Families = 1 << 14;
 
 pub(crate) const UP_TO_GFX8: Families = GFX6 | GFX7 | GFX8;
 pub(crate) const CDNA3_ON: Families = CDNA3 | CDNA4;
@@ -39,41 +32,29 @@ pub(crate) const GFX10: Families = RDNA1 | RDNA2;
 pub(crate) const GFX11: Families = RDNA3 | RDNA3_5;
 pub(crate) const GFX12: Families = RDNA4 | GFX125;
 pub(crate) const GFX10_ON: Families = GFX10 | GFX11 | GFX12;
+pub(crate) const BEFORE_GFX12: Families = GCN | GFX10 | GFX11;
 pub(crate) const EVERY_GPU: Families = GCN | GFX10_ON;
 
-/// The families that `target` belongs to.
+/// The families that `target` belongs to. A new one needs its rules before it is listed here.
 pub(crate) fn of(target: &Target) -> Families {
-    let has = |capability| target.gpu.has(capability);
-    let family = match target.gpu.generation() {
-        Generation::Gfx6 => GFX6,
-        Generation::Gfx7 => GFX7,
-        Generation::Gfx8 => GFX8,
-        Generation::Gfx9 if has(Capability::Agprs) => CDNA1,
-        Generation::Gfx9 => VEGA,
-        Generation::Cdna2 => CDNA2,
-        Generation::Cdna3 if has(Capability::Cdna4Operations) => CDNA4,
-        Generation::Cdna3 => CDNA3,
-        Generation::Gfx10 if has(Capability::Rdna1Operations) => RDNA1,
-        Generation::Gfx10 => RDNA2,
-        Generation::Gfx11 if has(Capability::ScalarFloats) => RDNA3_5,
-        Generation::Gfx11 => RDNA3,
-        Generation::Gfx12 => RDNA4,
-        _ => GFX125,
+    let family = match target.gpu.family() {
+        Family::Gfx6 => GFX6,
+        Family::Gfx7 => GFX7,
+        Family::Gfx8 => GFX8,
+        Family::Vega => VEGA,
+        Family::Cdna1 => CDNA1,
+        Family::Cdna2 => CDNA2,
+        Family::Cdna3 => CDNA3,
+        Family::Cdna4 => CDNA4,
+        Family::Rdna1 => RDNA1,
+        Family::Rdna2 => RDNA2,
+        Family::Rdna3 => RDNA3,
+        Family::Rdna35 => RDNA3_5,
+        Family::Rdna4 => RDNA4,
+        Family::Gfx125 => GFX125,
     };
-    let mode = match (target.xnack, target.wave_size) {
-        (Setting::On, _) if family & GCN != 0 => REPLAYS,
-        (Setting::Any, _) if family & GCN != 0 => MAY_REPLAY,
-        (_, WaveSize::Wave64) if family & GFX11 != 0 => GFX11_WAVE64,
-        _ => 0,
-    };
-    family | mode
-}
-
-/// The most wait states that one `s_nop` gives.
-pub(crate) fn longest_nop(families: Families) -> u8 {
-    match families {
-        _ if families & (GFX6 | GFX7) != 0 => 8,
-        _ if families & GFX12 != 0 => 128,
-        _ => 16,
+    match target.wave_size {
+        WaveSize::Wave64 if family & GFX11 != 0 => family | GFX11_WAVE64,
+        _ => family,
     }
 }

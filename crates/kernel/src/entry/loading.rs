@@ -108,7 +108,7 @@ impl Builder {
     pub(super) fn claim_user_sgprs(&mut self) -> Result<u32> {
         self.entry.loaded = vec![None; self.description.arguments.len()];
         if self.description.arguments.is_empty() {
-            return Ok(0);
+            return Ok(self.user_sgprs());
         }
         let pointer = Request::scalar(Type::Pointer).named("kernarg_pointer");
         self.entry.kernarg_pointer = Some(self.allocate(pointer.read_only().at(0))?);
@@ -119,11 +119,21 @@ impl Builder {
                 self.choose_preloaded(budget.min(self.options.preload_limit.unwrap_or(budget)));
             self.entry.preloaded_dwords = dwords;
             self.pin_arguments(0..dwords, POINTER_SGPRS)?;
-            if dwords != 0 && self.machine.preload_header {
+            if dwords != 0 && gpu.has(Capability::PreloadHeader) {
                 self.code.header = self.preload_header()?;
             }
         }
-        Ok(POINTER_SGPRS + self.entry.preloaded_dwords)
+        Ok(self.user_sgprs())
+    }
+
+    /// How many SGPRs come before the workgroup ids.
+    pub(crate) fn user_sgprs(&self) -> u32 {
+        let filled = match self.description.arguments.is_empty() {
+            true => 0,
+            false => POINTER_SGPRS + self.entry.preloaded_dwords,
+        };
+        let fewest = wavesmith_check::fewest_initial_sgprs(&self.target);
+        filled.max(fewest.saturating_sub(self.description.dimensions))
     }
 
     /// Moves the arguments that fit the budget to the front, and gives the dwords that they take.

@@ -73,6 +73,7 @@ impl Builder {
                 Field::UserSgprKernargPreloadLength,
                 self.entry.preloaded_dwords,
             ),
+            (Field::UserSgprCount, self.user_sgprs()),
             (Field::WavefrontSize32, self.for_wave(1, 0)),
             (
                 Field::SystemSgprWorkgroupIdY,

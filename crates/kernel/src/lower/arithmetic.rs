@@ -3,60 +3,59 @@
 use arrayvec::ArrayVec;
 use wavesmith_isa::Operation::{self, *};
 
-use super::source::Encoding::{self, Long, Short, WideShift};
 use super::{Lowering, Source};
 use crate::error::{Result, error};
 use crate::expr::Operator::{self, *};
 use crate::registers::View;
 use crate::{Builder, Class, Expr, Lock, Type, operands};
 
-/// The scalar instruction if there is one, the vector instruction, and the latter's encoding.
+/// The scalar instruction if there is one, and the vector instruction.
 #[rustfmt::skip]
-fn instructions(operator: Operator, ty: Type) -> Option<(Option<Operation>, Operation, Encoding)> {
+fn instructions(operator: Operator, ty: Type) -> Option<(Option<Operation>, Operation)> {
     use Type::{F32, F64, I32, I64, U32};
     Some(match (operator, ty) {
-        (Add, F32)      => (None,             VAddF32,     Short),
-        (Sub, F32)      => (None,             VSubF32,     Short),
-        (Mul, F32)      => (None,             VMulF32,     Short),
-        (Min, F32)      => (None,             VMinF32,     Short),
-        (Max, F32)      => (None,             VMaxF32,     Short),
-        (MulAdd, F32)   => (None,             VFmaF32,     Long),
-        (Exp2, F32)     => (None,             VExpF32,     Short),
-        (Log2, F32)     => (None,             VLogF32,     Short),
-        (Sqrt, F32)     => (None,             VSqrtF32,    Short),
-        (Recip, F32)    => (None,             VRcpF32,     Short),
-        (Add, F64)      => (None,             VAddF64,     Long),
-        (Mul, F64)      => (None,             VMulF64,     Long),
-        (Min, F64)      => (None,             VMinF64,     Long),
-        (Max, F64)      => (None,             VMaxF64,     Long),
-        (MulAdd, F64)   => (None,             VFmaF64,     Long),
-        (Shl, I32 | U32) => (Some(SLshlB32),  VLshlrevB32, Short),
-        (Shl, _)        => (Some(SLshlB64),   VLshlrevB64, WideShift),
-        (Shr, U32)      => (Some(SLshrB32),   VLshrrevB32, Short),
-        (Shr, I32)      => (Some(SAshrI32),   VAshrrevI32, Short),
-        (Shr, I64)      => (Some(SAshrI64),   VAshrrevI64, WideShift),
-        (Shr, _)        => (Some(SLshrB64),   VLshrrevB64, WideShift),
+        (Add, F32)      => (None,             VAddF32),
+        (Sub, F32)      => (None,             VSubF32),
+        (Mul, F32)      => (None,             VMulF32),
+        (Min, F32)      => (None,             VMinF32),
+        (Max, F32)      => (None,             VMaxF32),
+        (MulAdd, F32)   => (None,             VFmaF32),
+        (Exp2, F32)     => (None,             VExpF32),
+        (Log2, F32)     => (None,             VLogF32),
+        (Sqrt, F32)     => (None,             VSqrtF32),
+        (Recip, F32)    => (None,             VRcpF32),
+        (Add, F64)      => (None,             VAddF64),
+        (Mul, F64)      => (None,             VMulF64),
+        (Min, F64)      => (None,             VMinF64),
+        (Max, F64)      => (None,             VMaxF64),
+        (MulAdd, F64)   => (None,             VFmaF64),
+        (Shl, I32 | U32) => (Some(SLshlB32),  VLshlrevB32),
+        (Shl, _)        => (Some(SLshlB64),   VLshlrevB64),
+        (Shr, U32)      => (Some(SLshrB32),   VLshrrevB32),
+        (Shr, I32)      => (Some(SAshrI32),   VAshrrevI32),
+        (Shr, I64)      => (Some(SAshrI64),   VAshrrevI64),
+        (Shr, _)        => (Some(SLshrB64),   VLshrrevB64),
         _ if ty != I32 && ty != U32 => return None,
-        (Add, _)        => (Some(SAddU32),    VAddU32,     Short),
-        (Sub, _)        => (Some(SSubU32),    VSubU32,     Short),
-        (Mul, _)        => (Some(SMulI32),    VMulLoU32,   Long),
-        (MulHigh, U32)  => (Some(SMulHiU32),  VMulHiU32,   Long),
-        (MulHigh, _)    => (Some(SMulHiI32),  VMulHiI32,   Long),
-        (Min, U32)      => (Some(SMinU32),    VMinU32,     Short),
-        (Min, _)        => (Some(SMinI32),    VMinI32,     Short),
-        (Max, U32)      => (Some(SMaxU32),    VMaxU32,     Short),
-        (Max, _)        => (Some(SMaxI32),    VMaxI32,     Short),
-        (And, _)        => (Some(SAndB32),    VAndB32,     Short),
-        (Or, _)         => (Some(SOrB32),     VOrB32,      Short),
-        (Xor, _)        => (Some(SXorB32),    VXorB32,     Short),
-        (Not, _)        => (Some(SNotB32),    VNotB32,     Short),
-        (Extract, U32)  => (Some(SBfeU32),    VBfeU32,     Long),
-        (Extract, _)    => (Some(SBfeI32),    VBfeI32,     Long),
-        (ShiftAdd, _)   => (None,             VLshlAddU32, Long),
-        (AddShift, _)   => (None,             VAddLshlU32, Long),
-        (ShiftOr, _)    => (None,             VLshlOrB32,  Long),
-        (Add3, _)       => (None,             VAdd3U32,    Long),
-        (Random, _)     => (None,             VPrngB32,    Short),
+        (Add, _)        => (Some(SAddU32),    VAddU32),
+        (Sub, _)        => (Some(SSubU32),    VSubU32),
+        (Mul, _)        => (Some(SMulI32),    VMulLoU32),
+        (MulHigh, U32)  => (Some(SMulHiU32),  VMulHiU32),
+        (MulHigh, _)    => (Some(SMulHiI32),  VMulHiI32),
+        (Min, U32)      => (Some(SMinU32),    VMinU32),
+        (Min, _)        => (Some(SMinI32),    VMinI32),
+        (Max, U32)      => (Some(SMaxU32),    VMaxU32),
+        (Max, _)        => (Some(SMaxI32),    VMaxI32),
+        (And, _)        => (Some(SAndB32),    VAndB32),
+        (Or, _)         => (Some(SOrB32),     VOrB32),
+        (Xor, _)        => (Some(SXorB32),    VXorB32),
+        (Not, _)        => (Some(SNotB32),    VNotB32),
+        (Extract, U32)  => (Some(SBfeU32),    VBfeU32),
+        (Extract, _)    => (Some(SBfeI32),    VBfeI32),
+        (ShiftAdd, _)   => (None,             VLshlAddU32),
+        (AddShift, _)   => (None,             VAddLshlU32),
+        (ShiftOr, _)    => (None,             VLshlOrB32),
+        (Add3, _)       => (None,             VAdd3U32),
+        (Random, _)     => (None,             VPrngB32),
         _ => return None,
     })
 }
@@ -94,7 +93,7 @@ impl Lowering<'_> {
         hint: Option<&View>,
     ) -> Result<Source> {
         let name = operator.name();
-        let (scalar, mut vector, encoding) = instructions(operator, ty)
+        let (scalar, mut vector) = instructions(operator, ty)
             .ok_or_else(|| error!(Expression, "a kernel cannot compute `{name}` for {ty}"))?;
         let mut sources = self.sources(operands)?;
         let (builder, dwords) = (&mut *self.builder, ty.bits() / 32);
@@ -118,7 +117,7 @@ impl Lowering<'_> {
             vector = other;
         }
         let result = builder.result(hint, Class::Vector, dwords);
-        builder.vector_op(vector, encoding, &[&result], &mut sources)?;
+        builder.vector_op(vector, &[&result], &mut sources)?;
         Ok(Source::Register(result))
     }
 }
@@ -156,9 +155,9 @@ impl Builder {
             })?;
         } else {
             let carry = self.temporary_mask();
-            self.vector_op(first, Long, &[&low, &carry], &mut [a_low, b_low])?;
+            self.vector_op(first, &[&low, &carry], &mut [a_low, b_low])?;
             let mut sources = [a_high, b_high, Source::Register(carry.clone())];
-            self.vector_op(second, Long, &[&high, &carry], &mut sources)?;
+            self.vector_op(second, &[&high, &carry], &mut sources)?;
         }
         Ok(Source::Register(result))
     }

@@ -4,7 +4,6 @@
 
 use wavesmith_isa::Operation::{self, *};
 
-use super::source::Encoding::Long;
 use super::{Lowering, Source};
 use crate::error::Result;
 use crate::expr::{Kind, Operator};
@@ -67,8 +66,7 @@ impl Lowering<'_> {
             ));
         }
         let mask = self.builder.mask_result(hint);
-        self.builder
-            .vector_op(vector, Long, &[&mask], &mut sources)?;
+        self.builder.vector_op(vector, &[&mask], &mut sources)?;
         Ok(Test::Mask(mask))
     }
 
@@ -105,7 +103,7 @@ impl Lowering<'_> {
         }
         let mask = Source::Register(builder.mask_of(test)?);
         let result = builder.result(hint, Class::Vector, 1);
-        builder.vector_op(VCndmaskB32, Long, &[&result], &mut [otherwise, then, mask])?;
+        builder.vector_op(VCndmaskB32, &[&result], &mut [otherwise, then, mask])?;
         Ok(Source::Register(result))
     }
 

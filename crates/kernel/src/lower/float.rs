@@ -1,8 +1,8 @@
 //! Conversions, and correctly rounded division.
 
 use wavesmith_isa::Operation::*;
+use wavesmith_isa::{Capability, Modifier};
 
-use super::source::Encoding::Long;
 use super::{Lowering, Source};
 use crate::error::{Result, bail};
 use crate::registers::View;
@@ -58,7 +58,13 @@ impl Lowering<'_> {
             // The instruction keeps the rest of the register, and so reads it.
             builder.move_to(&result, &Source::ZERO)?;
         }
-        builder.vector_op(operation, Long, &[&result], &mut sources)?;
+        if from.is_fp8() && builder.target.gpu.has(Capability::ShortFp8ConvertFault) {
+            let source = builder.held_in(&sources[0], Class::Vector, 1)?;
+            let lowest_byte = [(Modifier::Src0Sel, 0)];
+            builder.op_with(operation, &operands![&result, &source], &lowest_byte)?;
+        } else {
+            builder.vector_op(operation, &[&result], &mut sources)?;
+        }
         Ok(Source::Register(result))
     }
 }

@@ -1,7 +1,7 @@
 //! Where a computed value is, and how to make it a legal operand.
 
 use arrayvec::ArrayVec;
-use wavesmith_isa::{Capability, Operation};
+use wavesmith_isa::{Capability, Encoding, Operation, Trait};
 
 use crate::error::Result;
 use crate::registers::View;
@@ -16,16 +16,6 @@ pub(crate) enum Source {
     Constant(i64),
     /// Whole registers.
     Register(View),
-}
-
-/// What an encoding allows beyond the rules for all.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Encoding {
-    /// There is a 32-bit form, whose first source can be a literal if the second is a VGPR.
-    Short,
-    Long,
-    /// It can read one scalar only, on every GPU.
-    WideShift,
 }
 
 impl Source {
@@ -169,21 +159,28 @@ impl Builder {
     pub(super) fn vector_op(
         &mut self,
         operation: Operation,
-        encoding: Encoding,
         results: &[&View],
         sources: &mut [Source],
     ) -> Result {
-        self.make_legal(encoding, sources)?;
+        let results_are_vectors = results.iter().all(|it| it.class() == Class::Vector);
+        self.make_legal(operation, results_are_vectors, sources)?;
         self.op_on(operation, results, sources)
     }
 
-    pub(super) fn make_legal(&mut self, encoding: Encoding, sources: &mut [Source]) -> Result {
+    fn make_legal(
+        &mut self,
+        operation: Operation,
+        results_are_vectors: bool,
+        sources: &mut [Source],
+    ) -> Result {
         let gpu = self.target.gpu;
-        let has_two_buses = gpu.has(Capability::WideConstantBus) && encoding != Encoding::WideShift;
-        let is_short = encoding == Encoding::Short
-            && sources[1..]
-                .iter()
-                .all(|source| source.class() == Class::Vector);
+        let signatures = || operation.signatures(&self.target);
+        let has_two_buses = gpu.has(Capability::WideConstantBus)
+            && !signatures().any(|signature| signature.is(Trait::WideShift));
+        // In a 32-bit form, the first source can be a literal if the others are VGPRs.
+        let is_short = sources[1..].iter().all(|it| it.class() == Class::Vector)
+            && results_are_vectors
+            && signatures().any(|signature| signature.encoding() == Encoding::E32);
         let mut may_have_literal = is_short || gpu.has(Capability::Vop3Literal);
         // A mask cannot be moved to a VGPR, so it has the first claim.
         let masks = sources

@@ -1,50 +1,16 @@
 //! A rough model of when results are ready. It only ranks the candidates of a scheduler: the waits
 //! and nops that make code right come from the checker.
 
-use wavesmith_check::matrix_passes;
-use wavesmith_isa::{Encoding, Instruction, Registers, Trait, Value};
+use wavesmith_isa::matrix::Product;
+use wavesmith_isa::{Instruction, Registers, Unit, Value};
 
-/// The parts of a GPU that work while a wave goes on.
-#[derive(Clone, Copy, PartialEq)]
-enum Unit {
-    Alu,
-    Matrix,
-    ScalarMemory,
-    Lds,
-    VectorMemory,
-}
-
-const ISSUE_CYCLES: u32 = 4;
-
-impl Unit {
-    /// The cycles until the result of `instruction` is there, and until the unit takes another.
-    fn times(self, instruction: &Instruction) -> (u32, u32) {
-        match self {
-            Unit::Alu => (4, 4),
-            Unit::Matrix => {
-                let busy = ISSUE_CYCLES * matrix_passes(instruction);
-                (busy + 16, busy)
-            }
-            Unit::ScalarMemory => (64, 4),
-            Unit::Lds => (64, 8),
-            Unit::VectorMemory => (400, 16),
-        }
-    }
-}
-
-fn unit_of(instruction: &Instruction) -> Unit {
-    match instruction.encoding() {
-        Encoding::Matrix => Unit::Matrix,
-        Encoding::Smem => Unit::ScalarMemory,
-        Encoding::Ds => Unit::Lds,
-        _ if [Trait::Load, Trait::Store, Trait::Atomic]
-            .iter()
-            .any(|&it| instruction.is(it)) =>
-        {
-            Unit::VectorMemory
-        }
-        _ => Unit::Alu,
-    }
+/// The cycles until the result of `instruction` is there, and until its unit takes another.
+fn times(instruction: &Instruction) -> (u32, u32) {
+    let unit = instruction.unit();
+    let product = (unit == Unit::Matrix).then(|| Product::of(instruction));
+    let passes = product.flatten().map_or(0, |it| u32::from(it.passes()));
+    let passes = Unit::ISSUE_CYCLES * passes;
+    (unit.result_cycles() + passes, unit.busy_cycles() + passes)
 }
 
 fn registers(instruction: &Instruction) -> impl Iterator<Item = (Registers, bool)> {
@@ -59,7 +25,7 @@ fn registers(instruction: &Instruction) -> impl Iterator<Item = (Registers, bool
 #[derive(Default)]
 pub(super) struct Latencies {
     now: u32,
-    free_at: [u32; 5],
+    free_at: [u32; Unit::COUNT],
     /// The results that are under way, with their unit and the cycle in which they arrive.
     pending: Vec<(Registers, Unit, u32)>,
     last_sources: Vec<Registers>,
@@ -67,7 +33,7 @@ pub(super) struct Latencies {
 
 impl Latencies {
     pub fn stall(&self, instruction: &Instruction) -> u32 {
-        let mut start = self.free_at[unit_of(instruction) as usize];
+        let mut start = self.free_at[instruction.unit() as usize];
         for (used, _) in registers(instruction) {
             let awaited = self.pending.iter().filter(|result| result.0.overlaps(used));
             start = awaited.map(|result| result.2).fold(start, u32::max);
@@ -77,7 +43,7 @@ impl Latencies {
 
     /// The results under way in the unit of `instruction`.
     pub fn queue_length(&self, instruction: &Instruction) -> u32 {
-        let unit = unit_of(instruction);
+        let unit = instruction.unit();
         self.pending
             .iter()
             .filter(|result| result.1 == unit)
@@ -93,14 +59,14 @@ impl Latencies {
     }
 
     pub fn is_memory(instruction: &Instruction) -> bool {
-        !matches!(unit_of(instruction), Unit::Alu | Unit::Matrix)
+        !matches!(instruction.unit(), Unit::Alu | Unit::Matrix)
     }
 
     pub fn push(&mut self, instruction: &Instruction) {
-        let (start, unit) = (self.now + self.stall(instruction), unit_of(instruction));
-        let (latency, busy) = unit.times(instruction);
+        let (start, unit) = (self.now + self.stall(instruction), instruction.unit());
+        let (latency, busy) = times(instruction);
         self.free_at[unit as usize] = start + busy;
-        self.now = start + ISSUE_CYCLES;
+        self.now = start + Unit::ISSUE_CYCLES;
         self.last_sources.clear();
         for (used, is_written) in registers(instruction) {
             match is_written {

@@ -25,7 +25,7 @@ const CASES: &[(&str, &str, &str, i64)] = &[
     ("gfx942", "v_readfirstlane_b32 s4, v0", "v_add_u32 v1, s4, v1", 2),
     ("gfx90a", "buffer_store_dwordx4 v[0:3], off, s[0:3], 0", "v_mov_b32 v0, 0", 1),
     ("gfx942", "buffer_store_dwordx4 v[0:3], off, s[0:3], 0", "v_mov_b32 v0, 0", 2),
-    ("gfx942", "buffer_store_dwordx4 v[0:3], off, s[0:3], s4", "v_mov_b32 v0, 0", 0),
+    ("gfx942", "buffer_store_dwordx4 v[0:3], off, s[0:3], s4", "v_mov_b32 v0, 0", 1),
     ("gfx908", "v_accvgpr_read_b32 v0, a8", MFMA_2, 2),
     ("gfx908", "v_accvgpr_write_b32 a0, v4", MFMA_2, 1),
     ("gfx908", "v_accvgpr_write_b32 a0, v4", READ_RESULT, 3),

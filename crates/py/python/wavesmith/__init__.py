@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
-from ._diagnostics import Diagnostic, Error, IncompleteFix, SourceWarning
+from ._diagnostics import Diagnostic, Error, Finding, IncompleteFix, SourceWarning
 from ._native import (
     LLVM_VERSION,
     accepts,
@@ -37,6 +37,7 @@ __all__ = [
     "LLVM_VERSION",
     "Diagnostic",
     "Error",
+    "Finding",
     "IncompleteFix",
     "SourceWarning",
     "__version__",

@@ -22,6 +22,14 @@ class Diagnostic(NamedTuple):
         return self.text
 
 
+class Finding(Diagnostic):
+    """What `check` finds. A pedantic finding has the severity of a warning."""
+
+    tier: Literal["error", "warning", "pedantic"]
+    rule: str | None
+    """The id of the rule that is broken. The assembler's warnings have none."""
+
+
 class Error(RuntimeError):
     """An input was refused. `diagnostics` has the errors, and any warnings among them."""
 

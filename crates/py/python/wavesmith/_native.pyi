@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, NoReturn, TypeAlias, TypedDict, final, typ
 
 from typing_extensions import Self, Unpack, disjoint_base
 
-from ._diagnostics import Diagnostic
+from ._diagnostics import Finding
 from .builder import Launch
 from .emulator import Lds
 from .hsail import Executable, Variable
@@ -53,6 +53,7 @@ class _BuildOptions(_SourceOptions, _LinkOptions, total=False): ...
 
 @type_check_only
 class _CheckOptions(_SourceOptions, total=False):
+    pedantic: bool
     advise: bool
     allow: Sequence[str] | None
 
@@ -83,7 +84,7 @@ def inspect_json(file: bytes, **options: Unpack[_InputOptions]) -> str: ...
 def diff(first: bytes, second: bytes, *, loaded_only: bool = False) -> str | None: ...
 def check(
     file: str | bytes, target: str | None = None, **options: Unpack[_CheckOptions]
-) -> list[Diagnostic]: ...
+) -> list[Finding]: ...
 def fix(source: str, target: str | None = None, **options: Unpack[_CheckOptions]) -> str: ...
 def targets() -> list[str]: ...
 

@@ -312,6 +312,7 @@ impl ClangFlags {
                 self.bundler.alignment = text.parse::<NonZeroU32>().map_err(refusal)?.get();
             }
             "--addresses" => self.addresses = true,
+            "--pedantic" => self.checker.pedantic = true,
             "--advise" => self.checker.advise = true,
             "--allow" => {
                 for name in text.split(',') {

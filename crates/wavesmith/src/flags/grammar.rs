@@ -79,7 +79,7 @@ const IN_PROCESS: &Table = &[
     (
         Alone,
         "--build-id --gc-sections --no-undefined --allow-undefined --strip-all --compress \
-         --addresses --advise -mxnack -mno-xnack",
+         --addresses --advise --pedantic -mxnack -mno-xnack",
     ),
     (
         Separate,

@@ -1,7 +1,7 @@
 //! Runs the files in `cases/`. Their expectations are model-labelled from AMD's ISA manuals.
 //!
-//! A case starts with `= TARGET... [wave64] [advise] : TITLE`. A line that ends in
-//! `//~ SEVERITY CODE` must draw that finding, and no other line any. A line that starts with `+`
+//! A case starts with `= TARGET... [wave64] [pedantic] [advise] : TITLE`. A line that ends in
+//! `//~ TIER CODE` must draw that finding, and no other line any. A line that starts with `+`
 //! is left out of the source, and is what a repair must insert there.
 
 use std::collections::BTreeSet;
@@ -11,9 +11,11 @@ use wavesmith::{Target, WaveSize};
 
 use crate::{checked, fixed};
 
-const FILES: [&str; 4] = [
+const FILES: [&str; 6] = [
     include_str!("cases/waits.txt"),
     include_str!("cases/hazards.txt"),
+    include_str!("cases/rdna.txt"),
+    include_str!("cases/paths.txt"),
     include_str!("cases/resources.txt"),
     include_str!("cases/text.txt"),
 ];
@@ -27,7 +29,7 @@ struct Case {
 }
 
 impl Case {
-    /// Each as `LINE SEVERITY CODE`.
+    /// Each as `LINE TIER CODE`.
     fn marked_findings(&self) -> BTreeSet<String> {
         let lines = self.source.lines().zip(1..);
         let marks = lines.flat_map(|(line, number)| {
@@ -38,10 +40,11 @@ impl Case {
     }
 
     fn findings_in(&self, source: &str) -> BTreeSet<String> {
-        let diagnostics = checked(source, self.target, &self.options).diagnostics();
-        let findings = diagnostics.iter().map(|found| {
-            let line = found.location.as_ref().map_or(0, |place| place.line);
-            format!("{line} {} {}", found.severity.name(), found.code)
+        let report = checked(source, self.target, &self.options);
+        let findings = report.findings.iter().map(|found| {
+            let (tier, diagnostic) = (found.tier().name(), &found.diagnostic);
+            let line = diagnostic.location.as_ref().map_or(0, |place| place.line);
+            format!("{line} {tier} {}", diagnostic.code)
         });
         findings.collect()
     }
@@ -61,6 +64,7 @@ fn cases() -> impl Iterator<Item = Case> {
         let repaired = String::from_iter(all.map(|line| format!("{line}\n")));
 
         let mut options = Options::default();
+        options.pedantic = words.contains(&"pedantic");
         options.advise = words.contains(&"advise");
         let gpus = words.iter().filter(|word| word.starts_with("gfx"));
         Vec::from_iter(gpus.map(|gpu| {
@@ -99,6 +103,20 @@ fn a_repair_inserts_the_marked_lines() {
     for_every_case(|case| {
         let text = fixed(&case.source, case.target, &case.options);
         (text != case.repaired).then_some(text)
+    });
+}
+
+#[test]
+fn pedantic_findings_are_neither_shown_nor_repaired_unless_asked_for() {
+    for_every_case(|case| {
+        let marks = case.marked_findings();
+        if marks.is_empty() || !marks.iter().all(|mark| mark.contains("pedantic")) {
+            return None;
+        }
+        let options = Options::default();
+        let report = checked(&case.source, case.target, &options);
+        let text = fixed(&case.source, case.target, &options);
+        (!report.findings.is_empty() || text != case.source).then_some(text)
     });
 }
 

@@ -4,9 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use wavesmith::Target;
-use wavesmith::check::Options;
 
-use crate::{checked, fixed};
+use crate::{checked, fixed, pedantic};
 
 fn compiled() -> Vec<(Target, Vec<String>)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/check/compiled");
@@ -34,7 +33,7 @@ fn wait_states(text: &str) -> u32 {
 #[test]
 fn clangs_code_draws_no_finding() {
     for (target, lines) in compiled() {
-        let report = checked(&lines.join("\n"), target, &Options::default());
+        let report = checked(&lines.join("\n"), target, &pedantic());
         assert_eq!(report.diagnostics().to_string(), "", "{}", target.gpu);
     }
 }
@@ -44,7 +43,7 @@ fn each_of_clangs_waits_and_nops_is_missed() {
     for (target, lines) in compiled() {
         for cut in (0..lines.len()).filter(|&index| is_padding(&lines[index])) {
             let text = [&lines[..cut], &lines[cut + 1..]].concat().join("\n");
-            let report = checked(&text, target, &Options::default());
+            let report = checked(&text, target, &pedantic());
             assert!(!report.findings.is_empty(), "{}.s:{}", target.gpu, cut + 1);
         }
     }
@@ -55,7 +54,7 @@ fn a_repair_needs_as_many_wait_states_as_clang() {
     for (target, lines) in compiled() {
         let others = lines.iter().filter(|line| !line.starts_with("s_nop"));
         let bare = String::from_iter(others.map(|line| format!("{line}\n")));
-        let repaired = fixed(&bare, target, &Options::default());
+        let repaired = fixed(&bare, target, &pedantic());
         let expected = wait_states(&lines.join("\n"));
         assert_eq!(wait_states(&repaired), expected, "{}", target.gpu);
     }

@@ -2,9 +2,18 @@
 
 mod cases;
 mod compiled;
+mod explanations;
+mod random;
+mod refusals;
 
 use wavesmith::check::{self, Options, Report};
 use wavesmith::{Target, asm};
+
+fn pedantic() -> Options {
+    let mut options = Options::default();
+    options.pedantic = true;
+    options
+}
 
 fn checked(source: &str, target: Target, options: &Options) -> Report {
     let assembler = asm::Options::new(target);

@@ -106,3 +106,35 @@ fn a_code_that_allows_nothing_is_an_error() {
         .run("check --allow set-too-late,Wait-Missing k.s")
         .succeeds();
 }
+
+#[test]
+fn what_compilers_pad_out_of_caution_is_a_warning_only_with_pedantic() {
+    let sandbox = Sandbox::new();
+    let source = "v_cmp_eq_u32 vcc, v0, v1\nv_cndmask_b32 v2, v0, v1, vcc\ns_endpgm\n";
+    sandbox.write("k.s", source);
+    let strict = "check -mcpu=gfx942 --fatal-warnings k.s";
+    sandbox.run(strict).succeeds();
+    let finished = sandbox.run(&format!("{strict} --pedantic"));
+    finished.ends_with(1, "rule `mask-then-select` (pedantic)");
+
+    let printed = sandbox.run("check -mcpu=gfx942 --pedantic --json k.s");
+    let findings: Value = serde_json::from_str(&printed.stdout()).unwrap();
+    let keys = ["severity", "tier", "rule"].map(|key| &findings["findings"][0][key]);
+    assert_eq!(keys, ["warning", "pedantic", "mask-then-select"]);
+}
+
+#[test]
+fn explain_prints_a_wrong_and_a_right_example_and_the_sources() {
+    let sandbox = Sandbox::new();
+    let text = sandbox.run("check --explain hazard-m0").stdout().to_owned();
+    for part in [
+        "Wrong, on gfx942:",
+        "Right:",
+        "    s_nop 0\n",
+        "manuals, 4.5",
+    ] {
+        assert!(text.contains(part), "{text}");
+    }
+    let unknown = sandbox.run("check --explain m0");
+    unknown.ends_with(2, "none of the checker's codes");
+}

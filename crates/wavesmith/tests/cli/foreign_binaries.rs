@@ -182,7 +182,7 @@ fn the_size_limit_is_for_an_entry_and_not_for_the_library() {
             .count(),
         8
     );
-    for command in ["check", "inspect", "dis", "unbundle --directory parts"] {
+    for command in ["check -w", "inspect", "dis", "unbundle --directory parts"] {
         sandbox.run(&format!("{command} {limit}")).succeeds();
     }
     assert_eq!(sandbox.read("parts/2-gfx942.co"), sandbox.read("b.co"));

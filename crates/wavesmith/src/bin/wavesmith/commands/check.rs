@@ -27,11 +27,17 @@ const SHOWN_OF_A_KIND: Option<NonZeroUsize> = NonZeroUsize::new(10);
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Assembly files, objects, code objects, bundles, host libraries or folders; - is standard input
-    #[arg(required = true)]
+    #[arg(required_unless_present = "explain")]
     inputs: Vec<PathBuf>,
     /// Insert the missing waits and nops into the source; from standard input, print the result
     #[arg(long)]
     fix: bool,
+    /// Also report, and repair, what compilers pad only out of caution
+    #[arg(long, conflicts_with = "no_warnings")]
+    pedantic: bool,
+    /// Print what a code means, with a wrong and a right example
+    #[arg(long, value_name = "CODE", exclusive = true)]
+    explain: Option<String>,
     /// Also list waits and nops that are stronger than needed
     #[arg(long, conflicts_with = "no_warnings")]
     advise: bool,
@@ -94,7 +100,18 @@ impl Arguments {
     }
 }
 
+fn explain(code: &str) -> Outcome {
+    let explanation = check::explain(code).ok_or_else(|| {
+        let known = check::codes().join(", ");
+        Failure::usage(format!("{code:?} is none of the checker's codes: {known}"))
+    })?;
+    files::print(explanation.to_string())
+}
+
 pub fn run(arguments: Arguments) -> Outcome {
+    if let Some(code) = &arguments.explain {
+        return explain(code);
+    }
     let reads_stdin = arguments
         .inputs
         .iter()
@@ -110,6 +127,7 @@ pub fn run(arguments: Arguments) -> Outcome {
 
     let mut options = Options::default();
     options.warnings = !arguments.assembly.warnings.no_warnings;
+    options.pedantic = arguments.pedantic;
     options.advise = arguments.advise;
     options.allowed = arguments.allow.clone();
     let is_brief = !arguments.all && !arguments.needs_fingerprints();
