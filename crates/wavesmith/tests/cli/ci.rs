@@ -197,7 +197,12 @@ fn sarif_has_places_rules_and_failures() {
         (&json!("wait-missing"), &json!("error"))
     );
     let index = result["ruleIndex"].as_u64().unwrap() as usize;
-    assert_eq!(run["tool"]["driver"]["rules"][index]["id"], "wait-missing");
+    let rule = &run["tool"]["driver"]["rules"][index];
+    assert_eq!(rule["id"], "wait-missing");
+    assert_eq!(
+        rule["help"]["text"],
+        sandbox.run("check --explain wait-missing").succeeds()
+    );
     assert_eq!(
         result["locations"][0]["physicalLocation"],
         json!({ "artifactLocation": { "uri": "my%20src/k.s" }, "region": { "startLine": 3, "startColumn": 9 } })

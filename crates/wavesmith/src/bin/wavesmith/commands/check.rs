@@ -190,7 +190,7 @@ impl<'a> Checked<'a> {
         let found = |finding: Finding| {
             let (fingerprint, column) = match arguments.needs_fingerprints() {
                 true => (
-                    Fingerprint::of(&finding.diagnostic, text),
+                    Fingerprint::of(&finding, text),
                     sarif::column(&finding.diagnostic, text),
                 ),
                 false => Default::default(),

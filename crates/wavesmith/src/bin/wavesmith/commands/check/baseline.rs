@@ -163,7 +163,7 @@ fn entry(listed: &Value) -> Option<(String, Fingerprint, u32)> {
     let text = |name: &str| listed[name].as_str().map(String::from);
     let key = Key {
         code: text("code")?,
-        severity: text("severity")?,
+        tier: text("tier")?,
         statement: text("statement")?,
     };
     let hashes = listed["context"].as_str()?.split('-');
@@ -222,12 +222,12 @@ fn text_of(files: &BTreeMap<String, Counts>) -> String {
     let mut lines = Vec::new();
     for (file, counts) in files {
         for (Fingerprint { key, context }, count) in counts {
-            let [file, code, severity, statement] =
-                [file, &key.code, &key.severity, &key.statement].map(|text| json!(text));
+            let [file, code, tier, statement] =
+                [file, &key.code, &key.tier, &key.statement].map(|text| json!(text));
             let context = context.map(|hash| format!("{hash:08x}")).join("-");
             lines.push(format!(
                 r#"
-  {{"file": {file}, "code": {code}, "severity": {severity}, "statement": {statement}, "context": "{context}", "count": {count}}}"#
+  {{"file": {file}, "code": {code}, "tier": {tier}, "statement": {statement}, "context": "{context}", "count": {count}}}"#
             ));
         }
     }

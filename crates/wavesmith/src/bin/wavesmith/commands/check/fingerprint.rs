@@ -1,7 +1,7 @@
 //! What a finding is known by when lines have moved.
 
-use wavesmith::Diagnostic;
 use wavesmith::base::{FileId, Location};
+use wavesmith::check::Finding;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Findings of one file are the same if their keys are. Nothing in it depends on a line number,
@@ -19,7 +19,7 @@ pub type Context = [u32; 3];
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub code: String,
-    pub severity: String,
+    pub tier: String,
     /// The statement at fault. In a binary, the instruction and its kernel.
     pub statement: String,
 }
@@ -32,7 +32,8 @@ impl Fingerprint {
     }
 
     /// `text` is the main source file.
-    pub fn of(diagnostic: &Diagnostic, text: &[u8]) -> Fingerprint {
+    pub fn of(finding: &Finding, text: &[u8]) -> Fingerprint {
+        let diagnostic = &finding.diagnostic;
         let mut notes = diagnostic.notes.iter();
         let statement = match &diagnostic.location {
             Some(location) => bare(location.source_line()),
@@ -58,7 +59,7 @@ impl Fingerprint {
         Fingerprint {
             key: Key {
                 code: diagnostic.code.into(),
-                severity: diagnostic.severity.name().into(),
+                tier: finding.tier().name().into(),
                 statement,
             },
             context: [related, before, after].map(|part| xxh3_64(part.as_bytes()) as u32),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use wavesmith::Diagnostic;
 use wavesmith::base::{FileId, Location, NoteKind, OriginKind};
+use wavesmith::check::{self, Finding, Tier};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::fingerprint::Key;
@@ -68,7 +69,31 @@ pub(super) fn log(checked: &[Checked], failures: &[(&Path, Failure)], are_new: b
 }
 
 fn rule(code: &str) -> Value {
-    json!({ "id": code })
+    // The assembler's codes have no explanation.
+    let Some(explanation) = check::explain(code) else {
+        return json!({ "id": code });
+    };
+    json!({
+        "id": code,
+        "shortDescription": message(explanation.summary()),
+        "fullDescription": message(explanation.text),
+        "help": message(&explanation.to_string()),
+    })
+}
+
+fn level(finding: &Finding) -> &'static str {
+    match finding.tier() {
+        Tier::Pedantic if !finding.diagnostic.is_error() => "note",
+        _ => finding.diagnostic.severity.name(),
+    }
+}
+
+fn properties(finding: &Finding) -> Value {
+    let mut properties = json!({ "tier": finding.tier().name() });
+    if let Some(rule) = finding.rule {
+        (properties["rule"], properties["source"]) = (json!(rule.id), json!(rule.source));
+    }
+    properties
 }
 
 /// The column of `diagnostic` in characters, where ours count bytes. `text` is the main file.
@@ -125,7 +150,8 @@ impl<'a> FileWriter<'a> {
         };
         json!({
             "ruleId": diagnostic.code,
-            "level": diagnostic.severity.name(),
+            "level": level(&found.finding),
+            "properties": properties(&found.finding),
             "message": message(&whole_message(diagnostic)),
             "locations": [location],
             "relatedLocations": self.related(diagnostic),
