@@ -4,6 +4,7 @@
 //! `$1`, `$2`, ... in the value for the choices made: the choice in camel case, or what follows
 //! its `=`. The compiler then refuses unknown operations, and warns of repeated ones.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs, io};
@@ -22,8 +23,9 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
+/// Operations with the same value share an arm, and so the code that is built for that value.
 fn compile(table: &str) -> String {
-    let mut code = String::from("match operation {\n");
+    let mut arms = BTreeMap::<String, Vec<String>>::new();
     let rows = table.lines().filter(|line| !line.starts_with('#'));
     for (pattern, value) in rows.filter_map(|row| row.split_once(' ')) {
         for (name, choices) in expand(pattern) {
@@ -31,8 +33,13 @@ fn compile(table: &str) -> String {
             for (choice, number) in choices.iter().zip(1..) {
                 value = value.replace(&format!("${number}"), choice);
             }
-            _ = writeln!(code, "Operation::{} => Some({value}),", camel_case(&name));
+            let operation = format!("Operation::{}", camel_case(&name));
+            arms.entry(value).or_default().push(operation);
         }
+    }
+    let mut code = String::from("match operation {\n");
+    for (value, operations) in arms {
+        _ = writeln!(code, "{} => Some(row!({value})),", operations.join(" | "));
     }
     code + "_ => None,\n}\n"
 }

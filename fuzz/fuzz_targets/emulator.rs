@@ -6,6 +6,7 @@
 
 use std::fmt::Write;
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use wavesmith_emu::{Argument, Device, Launch, WaveId};
 use wavesmith_isa::{Capability, Generation, Target, WaveSize};
@@ -75,7 +76,7 @@ fn code_object(mut target: Target, options: u8, code: &[u8]) -> Option<Vec<u8>> 
 }
 
 fn run(code_object: &[u8], launch: &Launch) -> Option<Vec<u8>> {
-    let mut device = Device::new();
+    let device = Device::new();
     let kernel = device.load(code_object).ok()?.kernels().first()?.clone();
     let buffer = device
         .upload(&std::array::from_fn::<_, 1024, _>(|index| index as u8))
@@ -114,6 +115,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     );
     launch.cluster_size = (options & CLUSTER == CLUSTER).then_some([2, 1, 1]);
     launch.step_limit = Some(200);
+    launch.patience = Some(Duration::ZERO);
     launch.threads = Some(NonZeroUsize::MIN);
     let plain = run(&code_object, &launch);
 

@@ -32,7 +32,7 @@ typedef struct {
   uint32_t group_size[3];
   // Bytes of LDS beyond the kernel's fixed size.
   uint32_t lds;
-  // Whether missing waits, uses of what was never written, and races in the LDS are faults.
+  // Whether uses of what was never written, and races in memory, are faults.
   bool strict;
 } wavesmith_launch;
 

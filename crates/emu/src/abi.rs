@@ -11,7 +11,7 @@ use crate::memory::space::{LDS_APERTURE, PRIVATE_APERTURE, SCRATCH_WINDOW};
 use crate::number::{element, ones};
 use crate::operands::{Allocation, FIRST_TTMP};
 use crate::row::Row;
-use crate::wave::{Mode, Place, Renumbering, Wave, code};
+use crate::wave::{Mode, Place, Wave, code};
 
 /// The dispatch packet, and after it the start of the queue's structure.
 pub const PACKET_SIZE: u64 = 64;
@@ -54,19 +54,13 @@ impl Dispatch<'_> {
     /// Makes `wave` a new one. Registers that the launch does not set hold `fill`.
     pub fn start(&self, wave: &mut Wave, id: WaveId, fill: u32) {
         let lanes = self.kernel.target.wave_size.lanes();
-        wave.scalars.fill(fill);
-        wave.set_scc(fill & 1 != 0);
-        wave.vectors.clear();
-        wave.vectors.resize(
-            Allocation::of(&self.kernel.descriptor).rows(),
-            Row::splat(fill),
+        wave.reset(
+            lanes,
+            Allocation::of(&self.kernel.descriptor).rows.into(),
+            fill,
         );
-        wave.scratch.clear();
-        wave.address = self.kernel.entry();
-        wave.all_lanes = ones(lanes);
-        wave.mode = self.mode();
-        wave.renumbering = Renumbering::None;
-        (wave.number, wave.clock, wave.cluster_status) = (id.wave, 0, 0);
+        (wave.address, wave.mode) = (self.kernel.start(), self.mode());
+        (wave.number, wave.cluster_status) = (id.wave, 0);
 
         let first_item = id.wave * lanes;
         let left = volume(self.launch.group_size) as u32 - first_item;
@@ -147,10 +141,14 @@ impl Dispatch<'_> {
                 }
                 _ => 0,
             };
-            let registers = wave.scalars.iter_mut().skip((run.first - skipped) as usize);
+            let registers = wave.scalars[..code::VCC.into()]
+                .iter_mut()
+                .skip((run.first - skipped) as usize);
             for (index, register) in registers.take(run.count as usize).enumerate() {
                 *register = match run.content {
-                    PrivateSegmentBuffer => Resource::for_scratch(lanes)[index],
+                    PrivateSegmentBuffer => {
+                        Resource::for_scratch(self.kernel.target.gpu, lanes)[index]
+                    }
                     PreloadedArguments => self.preloaded.get(index).copied().unwrap_or(0),
                     _ => element(&[value as u32, (value >> 32) as u32], index as u32, 32),
                 };

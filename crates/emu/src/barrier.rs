@@ -23,7 +23,7 @@ enum Kind {
 }
 
 /// A barrier as one workgroup names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Id {
     Workgroup,
     Cluster,
@@ -56,7 +56,7 @@ impl Id {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 struct Barrier {
     members: u32,
     signals: u32,
@@ -86,7 +86,7 @@ impl Barrier {
 }
 
 /// What a wave knows of barriers.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 struct Membership {
     /// For each [`Kind`], whether it completed since the wave last waited for it.
     completed: [bool; 3],
@@ -110,7 +110,7 @@ pub enum Answer {
     State(u32),
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Hash)]
 struct Group {
     all_waves: Barrier,
     named: [Barrier; NAMED_BARRIERS],
@@ -140,6 +140,11 @@ impl Barriers {
         self.waves.clear();
         self.waves
             .resize(groups * waves_in_group, Membership::default());
+    }
+
+    /// All that decides what they do next.
+    pub fn state(&self) -> impl std::hash::Hash {
+        (&self.groups, &self.cluster, &self.waves)
     }
 
     /// The barrier that the wave is held at.
@@ -186,6 +191,8 @@ impl Barriers {
         }
         match action {
             Wait | SignalAndWait => self.wait(slot, barrier),
+            // In a workgroup of one wave, barriers do nothing.
+            SignalFirst if self.waves_in_group == 1 && barrier == Id::Workgroup => {}
             SignalFirst => return Some(Answer::Scc(before.signals == 0)),
             Leave => return Some(Answer::Scc(before.members <= 1)),
             Query => return Some(Answer::State(before.state())),

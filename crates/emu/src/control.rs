@@ -1,14 +1,46 @@
 //! Program flow, waits, barriers and modes.
 
-use wavesmith_isa::{Capability, CounterField, Generation, Gpu, Operation, Role};
+use wavesmith_isa::{CounterField, Generation, Gpu, Operation, Role};
 
 use crate::barrier::BarrierAction;
 use crate::fault::{Fault, Result};
 use crate::memory::space::{LDS_APERTURE, PRIVATE_APERTURE};
 use crate::number::ones;
+use crate::op::{Context, Detail, Emitter, Input, Op, detail};
 use crate::operands::{Operands, m0};
-use crate::step::Flow;
-use crate::wave::{Mode, Place, Renumbering, Wave, code};
+use crate::simd::Handler;
+use crate::table::plain_row as row;
+use crate::wave::{Mode, Place, Wave, code};
+
+/// What the scheduler must do after an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    /// Let other waves run.
+    Yield,
+    Barrier(BarrierUse),
+    End,
+}
+
+/// An instruction's business with a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BarrierUse {
+    pub action: BarrierAction,
+    pub operand: Place,
+    pub result: Place,
+}
+
+/// What an instruction does to the caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upkeep {
+    /// Invalidates as far as its scope says.
+    Invalidate,
+    /// Invalidates the cache of the compute unit, on a GPU where there is another behind it.
+    InvalidateNearest,
+    InvalidateAll,
+    WriteBack,
+    WriteBackAndInvalidate,
+}
 
 /// What counts memory operations that have not finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,11 +109,11 @@ pub enum Meaning {
     WaveNumber,
     Reallocate,
     Nothing,
-    Cache(Counter),
+    Cache(Upkeep),
 }
 
 pub fn meaning(operation: Operation) -> Option<Meaning> {
-    use {BarrierAction::*, Condition::*, Meaning::*};
+    use {BarrierAction::*, Condition::*, Meaning::*, Upkeep::*};
     include!(concat!(env!("OUT_DIR"), "/control.rs"))
 }
 
@@ -96,9 +128,6 @@ pub struct Control {
     target: Option<u64>,
 }
 
-/// The fields of `MODE` that hold the banks, and how far they are turned from `s_set_vgpr_msb`'s.
-const BANKS_SHIFT: u32 = 12;
-const BANKS_ROTATION: u32 = 2;
 const MODE_REGISTER: u64 = 1;
 
 impl Control {
@@ -117,23 +146,54 @@ impl Control {
         }
     }
 
-    /// `wave.address` is already that of the next instruction.
-    #[inline(always)]
-    pub fn execute(&self, wave: &mut Wave) -> Result<Flow> {
+    /// `None` unless it ends its block: by jumping, or by changing what later instructions mean.
+    pub fn flow(&self) -> Option<Flow> {
         use Meaning::*;
         match self.meaning {
-            Branch(condition) => {
-                if let Some(target) = self.target.filter(|_| holds(condition, wave)) {
-                    wave.address = target;
-                }
-            }
-            WaitFields | Wait(_) | WaitWithLds(_) | WaitForAll | Nothing | Cache(_) => {}
-            _ => return self.execute_rare(wave),
+            Branch(_) | GetAddress | Jump | JumpBy | SetRegister | SetIndexing(_) | Trap
+            | Illegal => Some(Flow::Next),
+            End => Some(Flow::End),
+            Sleep => Some(Flow::Yield),
+            Barrier(action) => Some(Flow::Barrier(BarrierUse {
+                action,
+                operand: self.sources[0],
+                result: self.result,
+            })),
+            _ => None,
         }
-        Ok(Flow::Next)
     }
 
-    fn execute_rare(&self, wave: &mut Wave) -> Result<Flow> {
+    pub fn emit(self, out: &mut Emitter) {
+        use Meaning::*;
+        match (self.meaning, self.target, self.sources[0]) {
+            (Branch(condition), Some(target), _) => out.push(branch(condition, target)),
+            (
+                WaitFields | Wait(_) | WaitWithLds(_) | WaitForAll | Nothing | Cache(_) | End
+                | Sleep | Barrier(_),
+                ..,
+            ) => {}
+            (_, _, first) => {
+                if let Place::Constant(bits) = first {
+                    out.mode = self.changed_mode(out.mode, bits);
+                }
+                let handler =
+                    Handler::plain(|op, wave, context| detail!(op, Control).execute(wave, context));
+                out.push(Op::with_detail(handler, Detail::Control(self.into())));
+            }
+        }
+    }
+
+    /// The mode after an instruction that has the change in its own bits.
+    fn changed_mode(&self, mode: Mode, bits: u64) -> Mode {
+        match self.meaning {
+            Meaning::SetFloatMode(shift) => mode.with((bits as u32) << shift, 0xf << shift),
+            Meaning::SetBanks => mode.with_banks(bits as u8),
+            _ => mode,
+        }
+    }
+
+    /// For one that ends its block, `wave.address` is already that of the next instruction.
+    fn execute(&self, wave: &mut Wave, context: &Context) -> Result {
         use Meaning::*;
         let [first, second] = self.sources.map(|source| wave.uniform(source));
         let mut result = 0;
@@ -146,7 +206,7 @@ impl Control {
                 let distance = if is_short { first as i32 as u64 } else { first };
                 wave.address = wave.address.wrapping_add(distance);
             }
-            End => return Ok(Flow::End),
+            Trap | Halt if context.ignores_traps => {}
             Trap => {
                 return Err(Fault::new(
                     "trap",
@@ -160,8 +220,6 @@ impl Control {
                         .with_help("a path through the kernel may lack its s_endpgm"),
                 );
             }
-            Sleep => return Ok(Flow::Yield),
-            Barrier(_) => return Ok(Flow::Barrier),
             GetRegister => {
                 let (register, shift, mask) = register_field(first);
                 result = ((self.hardware_register(register, wave) & mask) >> shift).into();
@@ -169,14 +227,10 @@ impl Control {
             SetRegister => {
                 let (register, shift, mask) = register_field(first);
                 if register == MODE_REGISTER {
-                    self.set_mode(wave, (second as u32) << shift, mask);
+                    wave.mode = wave.mode.with((second as u32) << shift, mask);
                 }
             }
-            SetFloatMode(shift) => self.set_mode(wave, (first as u32) << shift, 0xf << shift),
-            SetBanks => {
-                let banks = u32::from((first as u8).rotate_left(BANKS_ROTATION));
-                self.set_mode(wave, banks << BANKS_SHIFT, 0xff << BANKS_SHIFT);
-            }
+            SetFloatMode(_) | SetBanks => wave.mode = self.changed_mode(wave.mode, first),
             SetIndexing(change) => self.set_indexing(wave, change, first, second),
             Clock | Ask => result = tick(wave),
             WaveNumber => result = wave.number.into(),
@@ -184,17 +238,7 @@ impl Control {
             _ => {}
         }
         wave.set_uniform(self.result, result, self.wide);
-        Ok(Flow::Next)
-    }
-
-    fn set_mode(&self, wave: &mut Wave, bits: u32, mask: u32) {
-        wave.mode = Mode(wave.mode.0 & !mask | bits & mask);
-        if self.gpu.has(Capability::WideVgprNumbers) {
-            wave.renumbering = match (wave.mode.0 >> BANKS_SHIFT) as u8 {
-                0 => Renumbering::None,
-                banks => Renumbering::Banked(banks.rotate_right(BANKS_ROTATION)),
-            };
-        }
+        Ok(())
     }
 
     fn set_indexing(&self, wave: &mut Wave, change: Indexing, first: u64, second: u64) {
@@ -208,8 +252,8 @@ impl Control {
         let new = old & !0xf0ff | index & 0xff | (operands & 0xf) << 12;
         wave.set_uniform(m0(self.gpu), new, false);
         match change {
-            Indexing::On => wave.renumbering = Renumbering::Indexed,
-            Indexing::Off => wave.renumbering = Renumbering::None,
+            Indexing::On => wave.mode.0 |= Mode::INDEXED,
+            Indexing::Off => wave.mode.0 &= !Mode::INDEXED,
             Indexing::Index | Indexing::Operands => {}
         }
     }
@@ -236,26 +280,22 @@ impl Control {
         }
     }
 
-    /// The operand of a barrier instruction, and whether it comes from `m0`.
-    pub fn barrier_operand(&self, wave: &Wave) -> (u32, bool) {
-        let source = self.sources[0];
-        (
-            wave.uniform(source) as u32,
-            matches!(source, Place::Scalar(_)),
-        )
-    }
-
-    /// Gives a barrier's answer to the wave.
-    pub fn set_result(&self, wave: &mut Wave, value: u32) {
-        wave.set_uniform(self.result, value.into(), false);
-    }
-
-    /// How many operations on each counter may still be unfinished after it.
-    pub fn waits(&self, wave: &Wave) -> Vec<(Counter, u32)> {
-        // The forms with a register and a number wait for their sum.
-        let [first, second] = self.sources.map(|source| wave.uniform(source) as u32);
-        let count = first.wrapping_add(second);
+    /// How many operations on each counter may still be unfinished after it. The forms with a
+    /// register and a number wait for their sum, so there is also the register to add.
+    pub fn waits(&self) -> (Vec<(Counter, u32)>, Option<Place>) {
+        let number = |place: &Place| {
+            if let Place::Constant(bits) = place {
+                *bits as u32
+            } else {
+                0
+            }
+        };
+        let count = self.sources.iter().map(number).fold(0, u32::wrapping_add);
+        let everything = || Counter::ALL.map(|counter| (counter, 0)).to_vec();
+        let has_split_counters = self.gpu.generation() >= Generation::Gfx12;
         let mut waits = match self.meaning {
+            // The RDNA4 manual makes it the same as `s_wait_idle`, whatever its operand.
+            Meaning::WaitFields if has_split_counters => everything(),
             Meaning::WaitFields => CounterField::of_waitcnt(self.gpu)
                 .zip([Some(Counter::Load), None, Some(Counter::Lds)])
                 .filter_map(|(field, counter)| Some((counter?, field.get(count))))
@@ -264,27 +304,42 @@ impl Control {
             Meaning::WaitWithLds(counter) => {
                 vec![(counter, count >> 8 & 0x3f), (Counter::Lds, count & 0x3f)]
             }
-            Meaning::WaitForAll => Counter::ALL.map(|counter| (counter, 0)).to_vec(),
-            _ => Vec::new(),
+            Meaning::WaitForAll | Meaning::End => everything(),
+            _ => return (Vec::new(), None),
         };
-        if self.gpu.generation() < Generation::Gfx12 && waits.contains(&(Counter::Lds, 0)) {
+        if !has_split_counters && waits.contains(&(Counter::Lds, 0)) {
             waits.push((Counter::Scalar, 0));
         }
-        waits
+        (
+            waits,
+            self.sources
+                .into_iter()
+                .find(|place| matches!(place, Place::Scalar(_))),
+        )
     }
 }
 
-#[inline(always)]
-fn holds(condition: Condition, wave: &Wave) -> bool {
-    let vcc = || wave.uniform(Place::Scalar(code::VCC)) & wave.all_lanes;
-    match condition {
-        Condition::Always => true,
-        Condition::Scc0 => !wave.scc(),
-        Condition::Scc1 => wave.scc(),
-        Condition::Vccz => vcc() == 0,
-        Condition::Vccnz => vcc() != 0,
-        Condition::Execz => wave.exec() == 0,
-        Condition::Execnz => wave.exec() != 0,
+/// Every condition is whether some scalars, as a mask, are empty.
+fn branch(condition: Condition, target: u64) -> Op {
+    let (mask, if_empty) = match condition {
+        Condition::Always => (code::ZERO, true),
+        Condition::Scc0 => (code::SCC, true),
+        Condition::Scc1 => (code::SCC, false),
+        Condition::Vccz => (code::VCC, true),
+        Condition::Vccnz => (code::VCC, false),
+        Condition::Execz => (code::EXEC, true),
+        Condition::Execnz => (code::EXEC, false),
+    };
+    let handler = Handler::plain(|op, wave, _| {
+        if (wave.pair(op.condition) & wave.all_lanes == 0) == (op.setting != 0) {
+            wave.address = op.inputs[0].bits();
+        }
+        Ok(())
+    });
+    Op {
+        condition: mask,
+        setting: if_empty.into(),
+        ..Op::new(handler, &[Input::constant(target)])
     }
 }
 

@@ -42,7 +42,10 @@ fn matches(pattern: &str, name: &str) -> bool {
 
 fn mnemonics(gpu: Gpu) -> impl Iterator<Item = (&'static str, bool)> {
     Operation::all().filter_map(move |operation| {
-        Some((operation.mnemonic(gpu)?, Meaning::of(operation).is_some()))
+        Some((
+            operation.mnemonic(gpu)?,
+            Meaning::of(operation, gpu).is_some(),
+        ))
     })
 }
 

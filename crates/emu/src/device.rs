@@ -1,16 +1,22 @@
 //! Memory, and launches.
 
+use std::sync::Arc;
+
 use bytemuck::{NoUninit, Pod};
 use wavesmith_base::Diagnostic;
 
-use crate::dispatch::Dispatch;
-use crate::memory::space::{Global, Region};
+use crate::dispatch::{Dispatch, Host};
+use crate::memory::host::Backing;
+use crate::memory::space::{Global, Placement, Region};
+use crate::running::Running;
 use crate::{Argument, Kernel, Launch, Module, Report};
 
-/// An emulated GPU. It runs code for any target, and frees its memory when it is dropped.
-#[derive(Default)]
+/// An emulated GPU. It runs code for any target.
+///
+/// Threads may share it, and its clones are the same device. Its memory is freed with the last.
+#[derive(Clone, Default)]
 pub struct Device {
-    global: Global,
+    pub(crate) global: Arc<Global>,
 }
 
 /// A range of a [`Device`]'s memory.
@@ -25,7 +31,7 @@ impl Buffer {
         Buffer { address, size }
     }
 
-    /// Where kernels see it.
+    /// Where kernels see it, which is also where it lies in the host's memory.
     pub fn address(self) -> u64 {
         self.address
     }
@@ -35,19 +41,14 @@ impl Buffer {
         self.size
     }
 
-    /// Where it starts in `region`, if it lies inside.
-    fn offset_in(self, region: &Region) -> Option<usize> {
-        let offset = self.address - region.address;
-        (offset + self.size <= region.size).then_some(offset as usize)
+    /// The `size` bytes from `offset` on, if it has them.
+    pub fn part(self, offset: u64, size: u64) -> Option<Buffer> {
+        (offset.checked_add(size)? <= self.size).then(|| Buffer::new(self.address + offset, size))
     }
 }
 
 fn misused(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error("bad-buffer", message)
-}
-
-fn gone() -> Diagnostic {
-    misused("the buffer was freed, or belongs to another device")
 }
 
 pub(crate) fn out_of_memory(size: u64) -> Diagnostic {
@@ -61,28 +62,69 @@ impl Device {
     }
 
     /// Loads a code object and applies its relocations.
-    pub fn load(&mut self, code_object: &[u8]) -> Result<Module, Diagnostic> {
-        Module::load(code_object, &mut self.global)
+    pub fn load(&self, code_object: &[u8]) -> Result<Module, Diagnostic> {
+        Module::load(code_object, &self.global)
     }
 
     /// A buffer of `size` zero bytes.
-    pub fn allocate(&mut self, size: u64) -> Result<Buffer, Diagnostic> {
+    pub fn allocate(&self, size: u64) -> Result<Buffer, Diagnostic> {
+        let region = self.global.allocate(size, "a buffer", Placement::Across);
+        Ok(Buffer::new(
+            region.ok_or_else(|| out_of_memory(size))?.address,
+            size,
+        ))
+    }
+
+    /// Lets kernels use `size` bytes of the host's memory in place, until [`Device::free`].
+    ///
+    /// # Errors
+    /// If they overlap a buffer.
+    ///
+    /// # Safety
+    /// The bytes must be valid for reads and writes until they have been freed and all launches that
+    /// had started by then have ended. No reference to them may be in use while the device does.
+    #[expect(unsafe_code)]
+    pub unsafe fn register(&self, start: *mut u8, size: u64) -> Result<Buffer, Diagnostic> {
+        // SAFETY: the caller promises it.
+        let backing = unsafe { Backing::of_host(start, size) };
         let region = self
             .global
-            .allocate(size, "a buffer")
-            .ok_or_else(|| out_of_memory(size))?;
-        Ok(Buffer::new(region.address, size))
+            .adopt(backing, size, "a range of the host's memory");
+        Ok(Buffer::new(
+            region
+                .ok_or_else(|| misused("the range overlaps a buffer"))?
+                .address,
+            size,
+        ))
     }
 
     /// A buffer with a copy of `values`.
-    pub fn upload<T: NoUninit>(&mut self, values: &[T]) -> Result<Buffer, Diagnostic> {
+    pub fn upload<T: NoUninit>(&self, values: &[T]) -> Result<Buffer, Diagnostic> {
         let buffer = self.allocate(size_of_val(values) as u64)?;
         self.write(buffer, values)?;
         Ok(buffer)
     }
 
+    /// The whole buffer that has the byte at `address`.
+    pub fn buffer_at(&self, address: u64) -> Option<Buffer> {
+        let region = self.global.before(address)?;
+        (address - region.address < region.size).then(|| Buffer::new(region.address, region.size))
+    }
+
+    /// The memory that `buffer` lies in, and where it starts there.
+    fn find(&self, buffer: Buffer) -> Result<(Arc<Region>, u64), Diagnostic> {
+        let region = self
+            .global
+            .before(buffer.address)
+            .filter(|region| buffer.address - region.address + buffer.size <= region.size);
+        let region =
+            region.ok_or_else(|| misused("the buffer was freed, or belongs to another device"))?;
+        let offset = buffer.address - region.address;
+        Ok((region, offset))
+    }
+
     /// Copies `values` to the start of `buffer`.
-    pub fn write<T: NoUninit>(&mut self, buffer: Buffer, values: &[T]) -> Result<(), Diagnostic> {
+    pub fn write<T: NoUninit>(&self, buffer: Buffer, values: &[T]) -> Result<(), Diagnostic> {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         if bytes.len() as u64 > buffer.size {
             return Err(misused(format!(
@@ -91,15 +133,15 @@ impl Device {
                 buffer.size
             )));
         }
-        let region = self.global.before_mut(buffer.address).ok_or_else(gone)?;
-        region.write(buffer.offset_in(region).ok_or_else(gone)?, bytes);
+        let (region, offset) = self.find(buffer)?;
+        region.window().write(offset, bytes);
+        self.global.note_progress();
         Ok(())
     }
 
     /// The whole of `buffer`.
     pub fn read<T: Pod>(&self, buffer: Buffer) -> Result<Vec<T>, Diagnostic> {
-        let region = self.global.before(buffer.address).ok_or_else(gone)?;
-        let offset = buffer.offset_in(region).ok_or_else(gone)?;
+        let (region, offset) = self.find(buffer)?;
         let (size, each) = (buffer.size as usize, size_of::<T>());
         if size.checked_rem(each) != Some(0) {
             return Err(misused(format!(
@@ -108,12 +150,14 @@ impl Device {
         }
         let mut values =
             bytemuck::try_zeroed_vec(size / each).map_err(|()| out_of_memory(buffer.size))?;
-        region.read(offset, bytemuck::cast_slice_mut(&mut values));
+        region
+            .window()
+            .read(offset, bytemuck::cast_slice_mut(&mut values));
         Ok(values)
     }
 
     /// Gives a buffer's memory back. A kernel that still uses it faults.
-    pub fn free(&mut self, buffer: Buffer) {
+    pub fn free(&self, buffer: Buffer) {
         self.global.free(buffer.address);
     }
 
@@ -123,7 +167,7 @@ impl Device {
     /// If the launch or the arguments do not suit the kernel, or if it faults. Memory then holds
     /// what the kernel had written so far.
     pub fn launch(
-        &mut self,
+        &self,
         kernel: &Kernel,
         launch: &Launch,
         arguments: &[Argument],
@@ -134,16 +178,31 @@ impl Device {
     /// Like [`Device::launch`], and gives `trace` a line for each instruction of the waves that
     /// [`Launch::trace`] names.
     pub fn launch_tracing(
-        &mut self,
+        &self,
         kernel: &Kernel,
         launch: &Launch,
         arguments: &[Argument],
         trace: &mut dyn FnMut(&str),
     ) -> Result<Report, Diagnostic> {
-        let dispatch = Dispatch::prepare(kernel, launch, arguments, &mut self.global)?;
-        let outcome = dispatch.run(&self.global, trace);
-        dispatch.release(&mut self.global);
-        outcome
+        Dispatch::prepare(kernel, launch, arguments, &self.global, Host::Waits)?.run(trace)
+    }
+
+    /// Runs `kernel` on other threads, while this one goes on. Its trace is kept in its report.
+    ///
+    /// # Errors
+    /// If no thread can be started. All other errors come from [`Running::wait`].
+    pub fn start(
+        &self,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[Argument],
+    ) -> Result<Running, Diagnostic> {
+        Running::start(
+            self.global.clone(),
+            kernel.clone(),
+            launch.clone(),
+            arguments.to_vec(),
+        )
     }
 }
 

@@ -1,8 +1,10 @@
 //! A launch under way: its memory, and the threads that run its workgroups.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::thread;
+use std::time::Duration;
 
 use wavesmith_base::Diagnostic;
 use wavesmith_isa::Capability;
@@ -10,21 +12,35 @@ use wavesmith_obj::descriptor::{Field, InitialSgprs, max_lds_size};
 
 use crate::abi::{PACKET_SIZE, QUEUE_SIZE};
 use crate::arguments::Segment;
+use crate::cluster::Cluster;
 use crate::device::out_of_memory;
-use crate::fault::Fault;
-use crate::launch::{WaveId, bad_launch, volume};
-use crate::memory::port::Private;
-use crate::memory::space::Global;
-use crate::watch::Watch;
-use crate::worker::Worker;
+use crate::fault::{Allowance, Fault};
+use crate::launch::{WaveId, bad_launch, position, volume};
+use crate::memory::port::Rules;
+use crate::memory::space::{Global, Placement};
+use crate::pool::Pool;
+use crate::profile::Profiler;
+use crate::strict::{FILLS, Races, Twins};
+use crate::trace::Tracer;
+use crate::worker::{Failure, Worker};
 use crate::{Argument, Kernel, Launch, Report};
 
 /// The most scratch memory that any GPU gives a lane.
 const LARGEST_SCRATCH: u64 = 1 << 21;
+/// A seed shuffles this many clusters at a time, as a GPU starts them roughly in order.
+const SHUFFLED: u64 = 32;
+
+/// What the caller does during a launch.
+pub enum Host {
+    Waits,
+    /// It may set this, to cancel the launch.
+    GoesOn(Arc<AtomicBool>),
+}
 
 pub struct Dispatch<'a> {
     pub kernel: &'a Kernel,
     pub launch: &'a Launch,
+    pub global: Arc<Global>,
     pub cluster_size: Option<[u32; 3]>,
     /// The waves of a workgroup.
     pub waves: usize,
@@ -34,9 +50,8 @@ pub struct Dispatch<'a> {
     pub packet_address: u64,
     pub initial_sgprs: Vec<InitialSgprs>,
     pub preloaded: Vec<u32>,
-    /// The next cluster to start, and the first that has faulted.
-    next: AtomicU64,
-    first_failed: AtomicU64,
+    pub pool: Pool,
+    host_goes_on: bool,
 }
 
 /// A fault with its place.
@@ -51,7 +66,8 @@ impl<'a> Dispatch<'a> {
         kernel: &'a Kernel,
         launch: &'a Launch,
         arguments: &[Argument],
-        global: &mut Global,
+        global: &Arc<Global>,
+        host: Host,
     ) -> Result<Self, Diagnostic> {
         let cluster_size = launch.check_grid(kernel)?;
         let Segment { bytes, lds_size } = Segment::new(kernel, launch, arguments)?;
@@ -77,10 +93,10 @@ impl<'a> Dispatch<'a> {
         for (index, argument) in arguments.iter().enumerate().rev() {
             if let Argument::Buffer(buffer) = argument
                 && let Some(region) = global
-                    .before_mut(buffer.address())
+                    .before(buffer.address())
                     .filter(|region| region.address == buffer.address())
             {
-                region.name = format!("the buffer of {}", kernel.argument_name(index));
+                region.rename(&format!("the buffer of {}", kernel.argument_name(index)));
             }
         }
         let first_preloaded = descriptor
@@ -91,9 +107,17 @@ impl<'a> Dispatch<'a> {
             .0
             .iter()
             .map(|&dword| u32::from_le_bytes(dword));
+        let groups_in_cluster = cluster_size.map_or(1, volume);
+        let residency =
+            (launch.resident_groups(kernel, lds_size as u32) / groups_in_cluster).max(1);
+        let (host_goes_on, is_cancelled) = match host {
+            Host::Waits => (false, Arc::default()),
+            Host::GoesOn(is_cancelled) => (true, is_cancelled),
+        };
         let mut dispatch = Dispatch {
             kernel,
             launch,
+            global: global.clone(),
             cluster_size,
             waves: volume(launch.group_size).div_ceil(kernel.target.wave_size.lanes().into())
                 as usize,
@@ -108,8 +132,12 @@ impl<'a> Dispatch<'a> {
             packet_address: 0,
             initial_sgprs: descriptor.initial_sgprs(),
             preloaded: dwords.skip(first_preloaded).take(128).collect(),
-            next: AtomicU64::new(0),
-            first_failed: AtomicU64::new(u64::MAX),
+            pool: Pool::new(
+                volume(launch.groups) / groups_in_cluster,
+                residency,
+                is_cancelled,
+            ),
+            host_goes_on,
         };
         let packet = dispatch.packet_and_queue();
         dispatch.packet_address = constant(
@@ -121,27 +149,30 @@ impl<'a> Dispatch<'a> {
         Ok(dispatch)
     }
 
-    pub fn release(self, global: &mut Global) {
-        global.free(self.arguments_address);
-        global.free(self.packet_address);
-    }
-
-    pub fn private(&self, fill: u32) -> Private {
-        let lane_in_address = self.kernel.target.gpu.has(Capability::FlatScalarAddress);
-        Private {
-            scratch_size: self.scratch_size,
-            fill,
-            lane_in_address,
+    /// What registers and private memory hold before they are written.
+    pub fn fill(&self) -> u32 {
+        if self.finds_uninitialized() {
+            FILLS[0]
+        } else {
+            0
         }
     }
 
-    pub fn step_limit(&self) -> u64 {
-        let usual = if self.launch.strict {
-            50_000_000
-        } else {
-            500_000_000
-        };
-        self.launch.step_limit.unwrap_or(usual)
+    fn finds_uninitialized(&self) -> bool {
+        self.launch.strict && !self.launch.allows(Allowance::Uninitialized)
+    }
+
+    pub fn rules(&self) -> Rules {
+        let target = self.kernel.target;
+        Rules {
+            lanes: target.wave_size.lanes(),
+            scratch_size: self.scratch_size,
+            fill: self.fill(),
+            lane_in_address: target.gpu.has(Capability::FlatScalarAddress),
+            whole_lds: max_lds_size(target.gpu),
+            allows_strays: self.launch.allows(Allowance::OutOfBounds),
+            allows_misaligned: self.launch.allows(Allowance::MisalignedAtomic),
+        }
     }
 
     /// Without clusters, each workgroup counts as one.
@@ -150,65 +181,130 @@ impl<'a> Dispatch<'a> {
             .map(|axis| self.launch.groups[axis] / self.cluster_size.map_or(1, |size| size[axis]))
     }
 
-    /// Whether an earlier cluster has faulted, which makes this one's outcome of no interest.
-    pub fn is_abandoned(&self, cluster: u64) -> bool {
-        self.first_failed.load(Ordering::Relaxed) < cluster
+    pub fn waves_in_cluster(&self) -> usize {
+        self.cluster_size.map_or(1, volume) as usize * self.waves
     }
 
-    pub fn run(&self, global: &Global, trace: &mut dyn FnMut(&str)) -> Result<Report, Diagnostic> {
+    /// The number in the grid of the cluster that starts after `rank` others.
+    fn cluster_of_rank(&self, rank: u64) -> u64 {
+        if !self.launch.strict || self.launch.seed == 0 {
+            return rank;
+        }
+        // All that are shuffled together must fit the GPU, since one may wait for any other.
+        let together = SHUFFLED.min(self.pool.residency);
+        let first = rank / together * together;
+        let mut numbers: Vec<_> = (first..volume(self.clusters()))
+            .take(together as usize)
+            .collect();
+        fastrand::Rng::with_seed(self.launch.seed.rotate_left(17) ^ first).shuffle(&mut numbers);
+        numbers[(rank - first) as usize]
+    }
+
+    /// The wave in a slot of the cluster with this rank.
+    pub fn wave_of(&self, rank: u64, slot: usize) -> WaveId {
+        let size = self.cluster_size.unwrap_or([1; 3]);
+        let first = position(self.cluster_of_rank(rank), self.clusters());
+        let within = position((slot / self.waves) as u64, size);
+        WaveId {
+            group: [0, 1, 2].map(|axis| first[axis] * size[axis] + within[axis]),
+            wave: (slot % self.waves) as u32,
+        }
+    }
+
+    /// How long the whole device must stand still before the wait of `stuck` is a deadlock.
+    pub fn patience(&self, stuck: &Cluster) -> Duration {
+        let mut read = stuck
+            .slots
+            .iter()
+            .filter_map(|slot| self.global.before(slot.awaits?.1));
+        let may_hear_from_host = self.host_goes_on || read.any(|region| region.is_the_hosts());
+        self.launch.patience.unwrap_or(if may_hear_from_host {
+            Duration::from_secs(10)
+        } else {
+            Launch::PATIENCE
+        })
+    }
+
+    pub fn run(&self, trace: &mut dyn FnMut(&str)) -> Result<Report, Diagnostic> {
         let launch = self.launch;
-        let mut watch = (launch.strict || launch.profile || !launch.trace.is_empty())
-            .then(|| Watch::new(self, trace));
-        let clusters = volume(self.clusters());
-        let threads = match launch.threads {
-            _ if watch.is_some() || clusters == 1 => 1,
-            Some(threads) => threads.get(),
-            None => thread::available_parallelism().map_or(1, NonZeroUsize::get),
+        let outcome = match launch.strict || launch.profile || !launch.trace.is_empty() {
+            true => self.run_watched(trace),
+            false => self.run_on_all_threads(),
+        };
+        match outcome {
+            Err((_, stop)) => Err(self.explain(stop)),
+            Ok(_) if self.pool.is_cancelled() => {
+                Err(Diagnostic::error("cancelled", "the launch was cancelled"))
+            }
+            Ok(report) => Ok(report),
+        }
+    }
+
+    fn run_watched(&self, trace: &mut dyn FnMut(&str)) -> Result<Report, Failure> {
+        let launch = self.launch;
+        let mut trace = |line: &str| trace(line);
+        let tracer = (!launch.trace.is_empty()).then(|| Tracer::new(self, &mut trace));
+        let profiler = launch
+            .profile
+            .then(|| Profiler::new(self.kernel.target.gpu));
+        let strict = (
+            self.finds_uninitialized().then(|| Twins::new(self)),
+            launch.strict.then(|| Races::new(self)),
+        );
+        let mut worker = Worker::new(self, ((tracer, profiler), strict));
+        worker.work(|| {})?;
+        let ((_, profiler), _) = worker.runner.watcher;
+        Ok(Report {
+            instructions: worker.runner.instructions,
+            profile: profiler.map(|profiler| profiler.finish(self.kernel)),
+            trace: Vec::new(),
+        })
+    }
+
+    fn run_on_all_threads(&self) -> Result<Report, Failure> {
+        let work = |recruit: &mut dyn FnMut()| {
+            let mut worker = Worker::new(self, ());
+            worker.work(recruit).map(|()| worker.runner.instructions)
         };
         let outcomes = thread::scope(|scope| {
-            // If a thread cannot be started, the others do its share.
-            let start = |_| {
-                thread::Builder::new()
-                    .spawn_scoped(scope, || self.work(global, None))
-                    .ok()
-            };
-            let others: Vec<_> = (1..clusters.min(threads as u64)).map_while(start).collect();
-            let mut outcomes = vec![self.work(global, watch.as_mut())];
-            outcomes.extend(others.into_iter().map(|thread| {
+            let mut others = Vec::new();
+            let own = work(&mut || {
+                let (_, unstarted) = self.pool.census();
+                let threads = self
+                    .launch
+                    .threads
+                    .or_else(|| (unstarted > 0).then(thread::available_parallelism)?.ok());
+                // If a thread cannot be started, the others do its share.
+                let start = |_| {
+                    thread::Builder::new()
+                        .spawn_scoped(scope, || work(&mut || {}))
+                        .ok()
+                };
+                others.extend(
+                    (1..threads.map_or(1, NonZeroUsize::get) as u64)
+                        .take(unstarted as usize)
+                        .map_while(start),
+                );
+            });
+            let others = others.into_iter().map(|thread| {
                 thread
                     .join()
                     .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            }));
-            outcomes
+            });
+            others.chain([own]).collect::<Vec<_>>()
         });
         let instructions = outcomes.iter().flatten().sum();
-        match outcomes
+        let first_failure = outcomes
             .into_iter()
             .filter_map(Result::err)
-            .min_by_key(|(cluster, _)| *cluster)
-        {
-            Some((_, stop)) => Err(self.explain(stop)),
-            None => Ok(Report {
+            .min_by_key(|(rank, _)| *rank);
+        first_failure.map_or(
+            Ok(Report {
                 instructions,
-                profile: watch.and_then(Watch::into_profile),
+                ..Report::default()
             }),
-        }
-    }
-
-    /// Takes clusters in order until none is left. Gives the count of instructions.
-    fn work(&self, global: &Global, mut watch: Option<&mut Watch<'_>>) -> Result<u64, (u64, Stop)> {
-        let mut worker = Worker::new(self, global);
-        let (count, mut instructions) = (volume(self.clusters()), 0);
-        loop {
-            let cluster = self.next.fetch_add(1, Ordering::Relaxed);
-            if cluster >= count || self.is_abandoned(cluster) {
-                return Ok(instructions);
-            }
-            instructions += worker.run(cluster, watch.as_deref_mut()).map_err(|stop| {
-                self.first_failed.fetch_min(cluster, Ordering::Relaxed);
-                (cluster, stop)
-            })?;
-        }
+            Err,
+        )
     }
 
     fn explain(
@@ -249,6 +345,13 @@ impl<'a> Dispatch<'a> {
     }
 }
 
+impl Drop for Dispatch<'_> {
+    fn drop(&mut self) {
+        self.global.free(self.arguments_address);
+        self.global.free(self.packet_address);
+    }
+}
+
 fn has_dynamic_stack(kernel: &Kernel) -> bool {
     let stated = kernel
         .metadata
@@ -258,11 +361,10 @@ fn has_dynamic_stack(kernel: &Kernel) -> bool {
 }
 
 /// The address of a new read-only buffer that starts with `bytes`.
-fn constant(global: &mut Global, bytes: &[u8], size: u64, name: &str) -> Result<u64, Diagnostic> {
+fn constant(global: &Global, bytes: &[u8], size: u64, name: &str) -> Result<u64, Diagnostic> {
     let region = global
-        .allocate(size, name)
+        .allocate(size, name, Placement::Constant)
         .ok_or_else(|| out_of_memory(size))?;
-    region.write(0, bytes);
-    region.is_writable = false;
+    region.window().write(0, bytes);
     Ok(region.address)
 }

@@ -1,5 +1,56 @@
 //! Why a run stops.
 
+use std::str::FromStr;
+
+use wavesmith_base::Diagnostic;
+
+/// A fault that a launch can turn off. Its text is the fault's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Allowance {
+    /// Every load then arrives at once.
+    MissingWait,
+    /// Loads there then give 0, and stores are dropped.
+    OutOfBounds,
+    /// The lowest bits of the address are then ignored.
+    MisalignedAtomic,
+    /// The wave then goes on.
+    Trap,
+    /// A workgroup may then take any number of instructions.
+    StepLimit,
+    /// What was never written is then 0, as in a plain run.
+    Uninitialized,
+    /// Races in the LDS are then not looked for.
+    LdsRace,
+    /// Races in global memory are then not looked for.
+    GlobalRace,
+}
+
+const ALLOWANCES: [(&str, Allowance); 8] = [
+    ("missing-wait", Allowance::MissingWait),
+    ("out-of-bounds", Allowance::OutOfBounds),
+    ("misaligned-atomic", Allowance::MisalignedAtomic),
+    ("trap", Allowance::Trap),
+    ("step-limit", Allowance::StepLimit),
+    ("uninitialized", Allowance::Uninitialized),
+    ("lds-race", Allowance::LdsRace),
+    ("global-race", Allowance::GlobalRace),
+];
+
+impl FromStr for Allowance {
+    type Err = Diagnostic;
+
+    fn from_str(code: &str) -> std::result::Result<Allowance, Diagnostic> {
+        let found = ALLOWANCES.iter().find(|(known, _)| *known == code);
+        found.map(|&(_, allowance)| allowance).ok_or_else(|| {
+            let codes = ALLOWANCES.map(|(code, _)| code).join(", ");
+            crate::launch::bad_launch(format!(
+                "`{code}` is none of the faults that can be allowed: {codes}"
+            ))
+        })
+    }
+}
+
 /// A fault, before it is known where in the grid it happened.
 #[derive(Debug)]
 pub struct Fault(pub Box<Details>);

@@ -3,8 +3,11 @@
 use wavesmith_isa::{Generation, Modifier, Operation, Role};
 
 use crate::fault::{Fault, Result};
+use crate::op::{Context, Op, detail};
 use crate::operands::Operands;
-use crate::row::{LANES, Row, is_set, join, lanes_of};
+use crate::row::{HALF, LANES, Row, half_from, half_where, is_set, join, lanes_of, write_lanes};
+use crate::simd::{Simd, Work};
+use crate::table::plain_row as row;
 use crate::vector::transfer::Field;
 use crate::wave::{Place, Wave};
 
@@ -61,6 +64,14 @@ enum Inactive {
     NotWritten,
 }
 
+impl Work for Exchange {
+    #[inline(always)]
+    fn run(op: &Op, wave: &mut Wave, _: &mut Context, _: Simd) -> Result {
+        detail!(op, Lanes).execute(wave);
+        Ok(())
+    }
+}
+
 impl Exchange {
     pub fn new(meaning: Meaning, operands: &Operands) -> Result<Exchange> {
         if operands.has(Modifier::Gds) {
@@ -91,7 +102,8 @@ impl Exchange {
         })
     }
 
-    pub fn execute(&self, wave: &mut Wave) {
+    #[inline(always)]
+    fn execute(&self, wave: &mut Wave) {
         let (exec, count) = (wave.exec(), wave.lane_count());
         let [first, second] = self.selectors.map(|place| wave.uniform(place) as u32);
         let mut read = |lane: usize| {
@@ -124,7 +136,7 @@ impl Exchange {
                 });
             }
             Meaning::InGroup(pattern) => {
-                let width = (second as usize).clamp(1, count);
+                let width = 1 << (second as usize).clamp(1, count).ilog2();
                 self.pull(wave, Inactive::Read, |lane| {
                     in_group(pattern, lane, first as usize, width)
                 });
@@ -159,6 +171,7 @@ impl Exchange {
         }
     }
 
+    #[inline(always)]
     fn addressed_lanes(&self, wave: &Wave) -> Row {
         let reach = if self.within_halves {
             31
@@ -171,21 +184,35 @@ impl Exchange {
         })
     }
 
+    #[inline(always)]
     fn pull(&self, wave: &mut Wave, inactive: Inactive, from: impl Fn(usize) -> usize) {
         let (data, exec) = (wave.row(self.data), wave.exec());
-        let (mut result, mut written) = (Row::ZERO, exec);
-        for lane in lanes_of(exec) {
-            let source = from(lane) % LANES;
-            if inactive == Inactive::Read || is_set(exec, source) {
-                result[lane] = data[source];
-            } else if inactive == Inactive::NotWritten {
-                written &= !(1 << lane);
+        let Place::Vector(result) = self.result else {
+            return;
+        };
+        for half in 0..wave.halves() {
+            let sources = half_from(|lane| (from(HALF * half + lane) % LANES) as u32);
+            let mut values = half_from(|lane| data[sources[lane] as usize % LANES]);
+            let mut written = (exec >> (HALF * half)) as u32;
+            if inactive != Inactive::Read && exec != wave.all_lanes {
+                let readable = half_where(|lane| is_set(exec, sources[lane] as usize));
+                write_lanes(&mut values, &[0; HALF], !readable);
+                written &= if inactive == Inactive::NotWritten {
+                    readable
+                } else {
+                    !0
+                };
             }
+            write_lanes(
+                wave.vectors[usize::from(result)].half_mut(half),
+                &values,
+                written,
+            );
         }
-        wave.set_row(self.result, &result, written, !0);
     }
 
     /// Each register's `lanes` take what the other has `distance` lanes away.
+    #[inline(always)]
     fn swap(&self, wave: &mut Wave, distance: usize, lanes: [u64; 2]) {
         let places = [self.result, self.data];
         let old = places.map(|place| wave.row(place));
@@ -198,8 +225,9 @@ impl Exchange {
     }
 }
 
+#[inline(always)]
 fn in_group(pattern: Pattern, lane: usize, amount: usize, width: usize) -> usize {
-    let (start, within) = (lane / width * width, lane % width);
+    let (start, within) = (lane & !(width - 1), lane & (width - 1));
     match pattern {
         Pattern::Bcast => start + (amount & (width - 1)),
         Pattern::Up if within >= amount => lane - amount,
@@ -210,6 +238,7 @@ fn in_group(pattern: Pattern, lane: usize, amount: usize, width: usize) -> usize
 }
 
 /// The lane that `lane` reads, among 32.
+#[inline(always)]
 fn swizzle(pattern: usize, lane: usize) -> usize {
     let field = |shift: usize| pattern >> shift & 31;
     match pattern {

@@ -1,11 +1,13 @@
 //! What a launch is given, and what it gives back.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::time::Duration;
 
 use wavesmith_base::Diagnostic;
 use wavesmith_isa::Capability;
+use wavesmith_obj::descriptor::max_lds_size;
 
-use crate::{Kernel, Profile};
+use crate::{Allowance, Kernel, Profile};
 
 const MOST_WORK_ITEMS: u64 = 1024;
 const MOST_GROUPS_IN_A_CLUSTER: u64 = 16;
@@ -25,18 +27,29 @@ pub struct Launch {
     /// Bytes of scratch memory that a lane gets beyond the fixed size, if the kernel has a dynamic
     /// stack.
     pub stack: u32,
-    /// Whether missing waits, uses of what was never written, and races in the LDS are faults.
+    /// Whether uses of what was never written, and races in the LDS and in global memory, are faults.
     pub strict: bool,
-    /// Decides the order of waves in a strict run.
+    /// The faults that are turned off.
+    pub allow: Vec<Allowance>,
+    /// Decides the order of waves in a strict run, and unless it is 0 that of workgroups.
     pub seed: u64,
     /// The most instructions that the waves of one workgroup may take together. By default it is
     /// 500 million, or a tenth of that in a strict run.
     pub step_limit: Option<u64>,
+    /// How many compute units hold workgroups at once. By default, as many as the largest GPU of its
+    /// kind has.
+    pub compute_units: Option<NonZeroU32>,
+    /// How long all must have waited, with no progress on the device, for a deadlock. By default it
+    /// is 0.1 seconds, or 10 where the host may end the wait: after [`Device::start`](crate::Device::start),
+    /// or in its own memory.
+    pub patience: Option<Duration>,
     /// How many threads run workgroups; by default, one for each core. A run that is strict, traced
     /// or profiled has one.
     pub threads: Option<NonZeroUsize>,
     /// The waves to trace.
     pub trace: Vec<WaveId>,
+    /// The most bytes of trace, by default 64 MiB. A last line then says that it was cut off.
+    pub trace_limit: u64,
     /// Whether to make a [`Profile`].
     pub profile: bool,
 }
@@ -65,6 +78,8 @@ pub struct Report {
     pub instructions: u64,
     /// The profile, if the launch asked for one.
     pub profile: Option<Profile>,
+    /// The lines of the trace, for a launch that [`Device::start`](crate::Device::start) began.
+    pub trace: Vec<String>,
 }
 
 pub(crate) fn volume(sizes: [u32; 3]) -> u64 {
@@ -84,6 +99,9 @@ pub(crate) fn bad_launch(message: impl Into<String>) -> Diagnostic {
 }
 
 impl Launch {
+    /// The usual [`Launch::patience`], which leaves other launches the time to get on.
+    pub const PATIENCE: Duration = Duration::from_millis(100);
+
     /// A plain run of `groups` workgroups with `group_size` work-items each.
     pub fn new(groups: [u32; 3], group_size: [u32; 3]) -> Launch {
         Launch {
@@ -93,12 +111,49 @@ impl Launch {
             lds: 0,
             stack: 16 << 10,
             strict: false,
+            allow: Vec::new(),
             seed: 0,
+            compute_units: None,
+            patience: None,
+            trace_limit: 64 << 20,
             step_limit: None,
             threads: None,
             trace: Vec::new(),
             profile: false,
         }
+    }
+
+    pub(crate) fn allows(&self, allowance: Allowance) -> bool {
+        self.allow.contains(&allowance)
+    }
+
+    pub(crate) fn most_steps(&self) -> u64 {
+        match self.step_limit {
+            _ if self.allows(Allowance::StepLimit) => u64::MAX,
+            Some(limit) => limit,
+            None if self.strict => 50_000_000,
+            None => 500_000_000,
+        }
+    }
+
+    /// How many workgroups with so much LDS the GPU holds at once.
+    pub(crate) fn resident_groups(&self, kernel: &Kernel, lds_size: u32) -> u64 {
+        let (gpu, work_items) = (kernel.target.gpu, volume(self.group_size));
+        let mut usage = kernel.descriptor.usage(work_items as u32);
+        usage.lds_size = lds_size;
+        // Where compute units come in pairs, each has two SIMDs, and else four.
+        let is_paired = gpu.has(Capability::WorkgroupProcessors);
+        let together = if usage.workgroup_processor_mode { 2 } else { 1 };
+        let simds = together * if is_paired { 2 } else { 4 };
+        let waves = work_items.div_ceil(kernel.target.wave_size.lanes().into());
+        let by_lds = together * u64::from(max_lds_size(gpu)) / u64::from(lds_size.max(1));
+        let each = (u64::from(usage.occupancy().waves) * simds / waves)
+            .min(by_lds)
+            .max(1);
+        let units = self
+            .compute_units
+            .map_or(gpu.compute_units(), NonZeroU32::get);
+        each * u64::from(units).div_ceil(together)
     }
 
     /// Refuses a grid that the runtime or the GPU would, and gives the size of a cluster if there

@@ -4,7 +4,7 @@
 //! use wavesmith_emu::{Device, Launch};
 //!
 //! # fn run(code_object: &[u8]) -> Result<(), wavesmith_base::Diagnostic> {
-//! let mut device = Device::new();
+//! let device = Device::new();
 //! let kernel = device.load(code_object)?.kernel("scale")?;
 //! let values = device.upload(&[1.5_f32; 256])?;
 //!
@@ -16,34 +16,44 @@
 //! # }
 //! ```
 //!
-//! `tables/` gives each operation its meaning. An instruction is decoded once into a step, which
-//! holds that meaning with its operands, and each thread runs whole workgroups from those steps.
+//! `tables/` gives each operation its meaning, which is a function of one lane. Code is decoded once,
+//! into blocks of ops: handlers that were built for a meaning, with their operands bound. Each thread
+//! runs whole workgroups from those blocks, and watchers look on through a type parameter.
 
 mod abi;
 mod arguments;
 mod barrier;
+mod cluster;
 mod control;
 #[cfg(test)]
 mod coverage;
 mod device;
 mod dispatch;
 mod fault;
+mod float_mode;
 mod lanes;
 mod launch;
 mod matrix;
 mod memory;
 mod module;
 mod number;
+mod op;
 mod operands;
+mod pool;
 mod profile;
 mod program;
 mod row;
+mod runner;
+mod running;
 mod scalar;
 mod simd;
 mod step;
 mod strict;
+mod table;
+mod trace;
 mod uses;
 mod vector;
+mod waits;
 mod watch;
 mod wave;
 mod wide;
@@ -51,6 +61,8 @@ mod worker;
 
 pub use arguments::Argument;
 pub use device::{Buffer, Device};
+pub use fault::Allowance;
 pub use launch::{Launch, Report, WaveId};
 pub use module::{Kernel, Module};
 pub use profile::{LineProfile, Profile};
+pub use running::Running;

@@ -16,7 +16,6 @@ use wavesmith_isa::matrix::{Element, Part, Product};
 use wavesmith_isa::{Capability, Generation, Modifier, Operation, Role};
 
 use self::codec::Codec;
-#[expect(unused_imports)]
 pub use self::dot::Dot;
 use self::plan::{Plan, Tile};
 use self::scales::Scales;

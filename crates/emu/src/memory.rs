@@ -1,31 +1,36 @@
 //! Loads, stores and atomics.
 //!
-//! An instruction finds each lane's address once, and then moves one dword for all lanes at a
-//! time. That is a register's layout, and the grain of a buffer's range check.
+//! An op makes one access for each lane. An instruction that makes two, copies to or from the LDS,
+//! or loads part of a register is several ops.
 
 mod address;
 mod atomic;
+pub mod host;
+mod moves;
 pub mod port;
+pub mod request;
 pub mod resource;
+pub mod scope;
 pub mod space;
 pub mod tensor;
 mod texel;
-mod transposition;
+pub mod transposition;
 
 use wavesmith_isa::{Capability, Encoding, Gpu, Modifier, Operation, Role, Trait};
 
-use self::address::{Addressing, Located, fill};
-use self::port::{Port, Request};
-use self::space::LDS_APERTURE;
-use self::texel::Texel;
+use self::address::Addressing;
+use self::moves::{Load, Store, Update};
+use self::scope::Scope;
 use self::transposition::Transposition;
 use crate::fault::{Fault, Result};
-use crate::number::{Format, element, put_element};
+use crate::number::Format;
+use crate::op::{Detail, Emitter, Input, Op};
 use crate::operands::Operands;
-use crate::row::{LANES, Row, join, lanes_of};
-use crate::simd::Simd;
-use crate::vector::transfer::Field;
-use crate::wave::{Place, Wave};
+use crate::simd::Handler;
+use crate::table::plain_row as row;
+use crate::vector::modifiers::{self, Rows};
+use crate::vector::transfer::{Field, Rest};
+use crate::wave::{Place, code};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Meaning {
@@ -53,366 +58,378 @@ pub fn meaning(operation: Operation) -> Option<Meaning> {
     include!(concat!(env!("OUT_DIR"), "/memory.rs"))
 }
 
-/// The LDS side of a copy between memory and the LDS.
-#[derive(Clone, Copy, Debug)]
-enum LdsSide {
-    /// From `m0` on, the lanes one after another.
-    InOrder,
-    /// Each lane has its own address.
-    At(Place),
-}
-
-#[derive(Debug)]
+/// One access for each lane.
+#[derive(Clone, Debug)]
 pub struct Transfer {
     meaning: Meaning,
     addressing: Addressing,
-    data: [Place; 2],
-    result: Option<Place>,
-    /// The part of a register that is loaded or stored.
-    pub field: Field,
-    /// Whether loading a half clears the other.
-    pub clears_rest: bool,
-    lds_side: Option<LdsSide>,
-    /// The offsets of an instruction that makes two accesses, in elements.
-    offsets: [u32; 2],
+    scope: Scope,
     /// The format of a typed buffer, if the instruction has it.
     format: Option<u32>,
-    result_dwords: usize,
-    is_scalar: bool,
-    m0: Place,
     gpu: Gpu,
 }
 
-/// An instruction at work.
-struct Run<'r, 'p> {
-    wave: &'r mut Wave,
-    port: &'r mut Port<'p>,
-    located: &'r Located,
-    lanes: u64,
+/// The part of a register that is loaded or stored, and what a load does to the rest.
+pub fn field(meaning: Meaning, operands: &Operands) -> (Field, Rest) {
+    let is = |known| operands.instruction.is(known);
+    let rest = if operands.gpu().has(Capability::HalfLoadsClear) {
+        Rest::Zero
+    } else {
+        Rest::Kept
+    };
+    match is(Trait::LowHalf) || is(Trait::HighHalf) || (is(Trait::Store) && meaning.size() <= 2) {
+        true => (Field::half(is(Trait::HighHalf)), rest),
+        false => (Field::WHOLE, Rest::Kept),
+    }
 }
 
-impl Transfer {
-    pub fn new(meaning: Meaning, operands: &Operands) -> Result<Transfer> {
-        let instruction = &operands.instruction;
-        if operands.has(Modifier::Gds) || operands.has(Modifier::Tfe) {
-            return Err(Fault::unsupported("the global data share, or `tfe`"));
-        }
-        let is_store = instruction.is(Trait::Store);
-        let data = operands.place(Role::Vdata).or(operands.place(Role::Sdata));
-        let first = data.unwrap_or(Place::Constant(0));
-        let compared = match meaning {
-            Meaning::Update(atomic::Function::Cmpswap, format) => {
-                first.dword(format.bits() as usize / 32)
-            }
-            _ => Place::Constant(0),
-        };
-        let returned = data.filter(|_| instruction.returns_old_value());
-        let is_half = instruction.is(Trait::LowHalf) || instruction.is(Trait::HighHalf);
-        let lds_side = match operands.place(Role::Vlds) {
-            Some(place) => Some(LdsSide::At(place)),
-            None => instruction.is(Trait::ToLds).then_some(LdsSide::InOrder),
-        };
-        if lds_side.is_some() && matches!(meaning, Meaning::Formatted(..)) {
+pub fn lower(meaning: Meaning, operands: &Operands, out: &mut Emitter) -> Result {
+    let instruction = &operands.instruction;
+    if operands.has(Modifier::Gds) || operands.has(Modifier::Tfe) {
+        return Err(Fault::unsupported("the global data share, or `tfe`"));
+    }
+    let transfer = Transfer {
+        meaning,
+        addressing: Addressing::new(operands, meaning.size(), out),
+        scope: Scope::of(instruction),
+        format: instruction
+            .modifier(Modifier::Format)
+            .map(|format| format as u32),
+        gpu: operands.gpu(),
+    };
+    let data = operands.place(Role::Vdata).or(operands.place(Role::Sdata));
+    let returned = data.filter(|_| instruction.returns_old_value());
+    let result = operands.result().map(|result| result.place).or(returned);
+    let mut lowering = Lowering {
+        transfer,
+        operands,
+        out,
+        data: data.unwrap_or(Place::Constant(0)),
+    };
+    let is_copy = operands.place(Role::Vlds).is_some() || instruction.is(Trait::ToLds);
+    match (meaning, result) {
+        (Meaning::Formatted(..), _) if is_copy => {
             return Err(Fault::unsupported("a formatted load into the LDS"));
         }
-        Ok(Transfer {
-            meaning,
-            addressing: Addressing::new(operands, meaning.size()),
-            data: [first, operands.place(Role::Vdata1).unwrap_or(compared)],
-            result: operands.result().map(|result| result.place).or(returned),
-            field: match is_half || (is_store && meaning.size() <= 2) {
-                true => Field::half(instruction.is(Trait::HighHalf)),
-                false => Field::WHOLE,
-            },
-            clears_rest: operands.gpu().has(Capability::HalfLoadsClear),
-            lds_side,
-            offsets: [Modifier::Offset0, Modifier::Offset1].map(|offset| operands.bits(offset)),
-            format: instruction
-                .modifier(Modifier::Format)
-                .map(|format| format as u32),
-            result_dwords: operands
-                .result()
-                .map_or(0, |result| result.operand.dwords.into()),
-            is_scalar: instruction.encoding() == Encoding::Smem,
-            m0: operands.m0(),
-            gpu: operands.gpu(),
-        })
+        _ if is_copy => lowering.copy(),
+        (Meaning::Update(function, format), _) => lowering.update(function, format, result),
+        _ if instruction.encoding() == Encoding::Smem => lowering.scalars(result),
+        (_, Some(Place::Vector(first))) => lowering.load(first),
+        _ => lowering.store(),
     }
+    Ok(())
+}
 
-    pub fn execute(&self, wave: &mut Wave, port: &mut Port<'_>, simd: Simd) -> Result {
-        if self.is_scalar && self.load_scalars(wave, port) {
-            return Ok(());
+struct Lowering<'a> {
+    transfer: Transfer,
+    operands: &'a Operands,
+    out: &'a mut Emitter,
+    data: Place,
+}
+
+impl Lowering<'_> {
+    fn op(&self, handler: Handler, inputs: &[Input]) -> Op {
+        Op {
+            detail: Detail::Memory(self.transfer.clone().into()),
+            ..Op::new(handler, inputs)
         }
-        simd.run(
-            self,
-            wave,
-            #[inline(always)]
-            |this, wave| {
-                let located = &this.addressing.locate(wave, this.meaning.size());
-                let lanes = if this.is_scalar { 1 } else { wave.exec() };
-                let run = &mut Run {
-                    wave,
-                    port,
-                    located,
-                    lanes,
-                };
-                this.move_data(run)
-            },
-        )
     }
 
-    /// Whether it arrives at a barrier in the LDS.
-    pub fn arrives(&self) -> bool {
-        use atomic::Function::{Arrive, ArriveOnce};
-        matches!(self.meaning, Meaning::Update(Arrive | ArriveOnce, _))
-    }
-
-    /// The short way for the usual scalar load.
-    fn load_scalars(&self, wave: &mut Wave, port: &Port<'_>) -> bool {
-        let (Meaning::Load(size @ 4..), Some(Place::Scalar(first))) = (self.meaning, self.result)
-        else {
-            return false;
-        };
-        self.addressing.scalar_address(wave).is_some_and(|address| {
-            port.load_scalars(
-                address & !3,
-                &mut wave.scalars[usize::from(first)..][..size as usize / 4],
-            )
-        })
-    }
-
-    #[inline(always)]
-    fn move_data(&self, run: &mut Run<'_, '_>) -> Result {
-        let (size, parts, unit) = match self.meaning {
-            Meaning::Load(size) | Meaning::LoadSigned(size) | Meaning::Store(size) => (size, 1, 0),
-            Meaning::Two(size, unit)
-                if self.result.is_none() || self.data[0] == Place::Constant(0) =>
-            {
-                (size, 2, size * unit)
-            }
-            _ => return self.move_rare(run),
-        };
-        let dwords = size.div_ceil(4);
-        for (part, dword) in (0..parts).flat_map(|part| (0..dwords).map(move |dword| (part, dword)))
-        {
-            let (step, size) = (self.offsets[part] * unit + 4 * dword, size.min(4));
-            let is_store =
-                matches!(self.meaning, Meaning::Store(_)) || (parts == 2 && self.result.is_none());
-            if is_store {
-                let row = match self.lds_side {
-                    Some(side) => self.through_lds(run, side, step, size, None)?,
-                    None => run.wave.row(self.data[part].dword(dword as usize)),
-                };
-                run.store(
-                    step,
-                    size,
-                    &Row::from_fn(|lane| row[lane] >> self.field.shift),
-                )?;
-                continue;
-            }
-            let row = self.extended(&run.load(step, size)?, size);
-            match (self.result, self.lds_side) {
-                (Some(result), _) => self.set_result(
-                    run,
-                    result.dword(part * dwords as usize + dword as usize),
-                    &row,
-                ),
-                (None, Some(side)) => _ = self.through_lds(run, side, step, size, Some(&row))?,
-                (None, None) => {}
-            }
+    /// Pushes a load of `size` bytes to `rows`, or a store from there.
+    fn access(&mut self, size: u32, rows: Rows, stores: bool) {
+        macro_rules! sized {
+            ($($size:literal)*) => {
+                match (size, stores) {
+                    $(($size, false) => self.out.simd.handler::<Load<$size>>(),
+                    ($size, true) => self.out.simd.handler::<Store<$size>>(),)*
+                    _ => unreachable!("the tables have no vector access of {size} bytes"),
+                }
+            };
         }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn extended(&self, row: &Row, size: u32) -> Row {
-        let unused = 32 - 8 * size;
-        let kept = if matches!(self.meaning, Meaning::LoadSigned(_)) {
-            !0
-        } else {
-            !0 >> unused
-        };
-        Row::from_fn(|lane| ((row[lane] << unused) as i32 >> unused) as u32 & kept)
-    }
-
-    #[inline(always)]
-    fn set_result(&self, run: &mut Run<'_, '_>, place: Place, row: &Row) {
-        let field = self.field.mask();
-        let placed = Row::from_fn(|lane| row[lane] << self.field.shift & field);
-        run.wave.set_row(
-            place,
-            &placed,
-            run.lanes,
-            if self.clears_rest { !0 } else { field },
-        );
-    }
-
-    /// Stores `row` on the LDS side of a copy, or without one loads from there.
-    #[inline(never)]
-    fn through_lds(
-        &self,
-        run: &mut Run<'_, '_>,
-        side: LdsSide,
-        step: u32,
-        size: u32,
-        row: Option<&Row>,
-    ) -> Result<Row> {
-        let (starts, size) = match side {
-            LdsSide::At(place) => (run.wave.row(place), size),
-            LdsSide::InOrder => {
-                let base = run.wave.uniform(self.m0) as u32 & 0x3_ffff;
-                let distance = if self.meaning.size() > 4 { 16 } else { 4 };
-                (Row::from_fn(|lane| base + distance * lane as u32), 4)
-            }
-        };
-        let (step, mut addresses) = (step.wrapping_add_signed(self.addressing.offset), [0; LANES]);
-        fill(&mut addresses, |lane| {
-            LDS_APERTURE | u64::from(starts[lane].wrapping_add(step))
+        let op = self.op(sized!(1 2 4 8 12 16), &[rows.input()]);
+        self.out.push(Op {
+            result: rows.first,
+            lanes: rows.lanes,
+            ..op
         });
-        let request = Request {
-            addresses: &addresses,
-            lanes: run.lanes,
-            size,
-        };
-        match row {
-            Some(row) => run.port.store(run.wave, request, row).map(|()| Row::ZERO),
-            None => run.port.load(run.wave, request),
-        }
     }
 
-    #[inline(never)]
-    fn move_rare(&self, run: &mut Run<'_, '_>) -> Result {
-        let pair = |place: Place, wave: &Wave, wide: bool| {
-            [
-                wave.row(place),
-                if wide {
-                    wave.row(place.dword(1))
-                } else {
-                    Row::ZERO
-                },
-            ]
-        };
-        let mut results = Vec::new();
-        match self.meaning {
-            Meaning::Update(function, format) => {
-                let dwords = self.meaning.size() as usize / 4;
-                let operands = self.data.map(|place| pair(place, run.wave, dwords == 2));
-                results.extend(&run.update(0, function, format, &operands)?[..dwords]);
-            }
-            Meaning::Two(size, unit) => {
-                let format = if size == 8 { Format::U64 } else { Format::U32 };
-                for (place, offset) in self.data.into_iter().zip(self.offsets) {
-                    let operands = [pair(place, run.wave, size == 8); 2];
-                    let old = run.update(
-                        offset * unit * size,
-                        atomic::Function::Swap,
-                        format,
-                        &operands,
-                    )?;
-                    results.extend(&old[..size as usize / 4]);
-                }
-            }
-            Meaning::Count(function) => {
-                let count = [[Row::splat(run.lanes.count_ones()), Row::ZERO]; 2];
-                let mut first_lane = Run {
-                    lanes: run.lanes.min(1),
-                    wave: run.wave,
-                    port: run.port,
-                    located: run.located,
-                };
-                results.push(Row::splat(
-                    first_lane.update(0, function, Format::U32, &count)?[0][0],
-                ));
-            }
-            Meaning::Block => self.move_block(run)?,
-            Meaning::Transposed(transposition) => {
-                results = transposition.load(run, self.result_dwords)?
-            }
-            Meaning::Formatted(channels, bits) => {
-                results = self.move_formatted(run, channels, bits)?
-            }
-            Meaning::Load(_) | Meaning::LoadSigned(_) | Meaning::Store(_) => {}
-        }
-        if let Some(result) = self.result {
-            for (dword, row) in results.iter().enumerate() {
-                self.set_result(run, result.dword(dword), row);
-            }
-        }
-        Ok(())
+    fn temporary(&self, index: usize) -> Rows {
+        active(self.out.temporary_row(index))
     }
 
-    /// `m0` has a bit for each register that takes part.
-    fn move_block(&self, run: &mut Run<'_, '_>) -> Result {
-        for dword in lanes_of((run.wave.uniform(self.m0) as u32).into()) {
-            match self.result {
-                Some(result) => {
-                    let row = run.load(4 * dword as u32, 4)?;
-                    self.set_result(run, result.dword(dword), &row);
-                }
-                None => run.store(
-                    4 * dword as u32,
-                    4,
-                    &run.wave.row(self.data[0].dword(dword)),
-                )?,
-            }
-        }
-        Ok(())
+    /// The offsets of an instruction that makes two accesses.
+    fn two_offsets(&self, size: u32, unit: u32) -> [i32; 2] {
+        [Modifier::Offset0, Modifier::Offset1]
+            .map(|offset| (self.operands.bits(offset) * unit * size) as i32)
     }
 
-    fn move_formatted(&self, run: &mut Run<'_, '_>, channels: u32, bits: u32) -> Result<Vec<Row>> {
-        let resource = self.addressing.resource(run.wave);
-        let texel = Texel::new(self.format.unwrap_or(resource.format()), self.gpu)?;
-        let (size, dwords) = (texel.size(), (channels * bits).div_ceil(32) as usize);
-        // A texel is in range as a whole or not at all.
-        let in_range = run.lanes & run.located.piece(0, size).1;
-        let mut inside = Run {
-            lanes: in_range,
-            wave: run.wave,
-            port: run.port,
-            located: run.located,
+    fn load(&mut self, first: u16) {
+        let (meaning, (field, rest)) = (
+            self.transfer.meaning,
+            field(self.transfer.meaning, self.operands),
+        );
+        let is_whole = field == Field::WHOLE;
+        let rows = if is_whole {
+            active(first)
+        } else {
+            self.temporary(0)
         };
-        if self.result.is_none() {
-            let rows = rows_of(4, in_range, |lane| {
-                let dword =
-                    |index| inside.wave.lane(self.data[0].dword(index), lane) >> self.field.shift;
-                let list: Vec<_> = (0..dwords).map(dword).collect();
-                let values = [0, 1, 2, 3].map(|channel| {
-                    if channel < channels {
-                        element(&list, channel, bits)
-                    } else {
-                        0
-                    }
+        match meaning {
+            Meaning::Two(size, unit) => self.load_two(size, unit, first),
+            Meaning::Transposed(transposition) => self.load_transposed(transposition, first),
+            Meaning::Block => self.block(first, true),
+            Meaning::Count(_) => self.out.push(Op {
+                result: first,
+                ..self.op(Handler::plain(moves::count), &[])
+            }),
+            Meaning::Formatted(..) => {
+                self.out.push(Op {
+                    result: rows.first,
+                    setting: 1,
+                    ..self.op(Handler::plain(moves::formatted), &[])
                 });
-                bytemuck::cast(texel.write(values, bits))
-            });
-            for (step, row) in (0..size).step_by(4).zip(&rows) {
-                inside.store(step, size.min(4), row)?;
             }
-            return Ok(Vec::new());
+            _ => self.load_extended(rows),
         }
-        let loaded = inside.load_lists(size)?;
-        let selectors = self.format.map_or(resource.channels(), |_| [4, 5, 6, 7]);
-        Ok(rows_of(dwords, run.lanes, |lane| {
-            let mut list = [0; 4];
-            for (channel, selector) in (0..channels).zip(selectors) {
-                let selector = if in_range >> lane & 1 != 0 || selector == 1 {
-                    selector
-                } else {
-                    0
-                };
-                put_element(
-                    &mut list,
-                    channel,
-                    bits,
-                    texel.read(bytemuck::cast(loaded[lane]), selector, bits),
+        if !is_whole {
+            modifiers::deposit(rows.input(), field, rest, active(first), self.out);
+        }
+    }
+
+    fn load_extended(&mut self, rows: Rows) {
+        self.access(self.transfer.meaning.size(), rows, false);
+        if let Meaning::LoadSigned(size) = self.transfer.meaning {
+            modifiers::extend(rows.input(), Field::nth(0, 8 * size), true, rows, self.out);
+        }
+    }
+
+    /// With data too, it is an exchange.
+    fn load_two(&mut self, size: u32, unit: u32, first: u16) {
+        let (dwords, offsets) = (size as u16 / 4, self.two_offsets(size, unit));
+        if self.data != Place::Constant(0) {
+            let format = if size == 8 { Format::U64 } else { Format::U32 };
+            self.transfer.meaning = Meaning::Update(atomic::Function::Swap, format);
+            for (index, data) in [self.data, self.operands.or_zero(Role::Vdata1)]
+                .into_iter()
+                .enumerate()
+            {
+                self.transfer.addressing.offset = offsets[index];
+                self.push_update(
+                    [data, Place::Constant(0)],
+                    self.temporary(index * usize::from(dwords)),
+                    true,
                 );
             }
-            list
-        }))
+            return self.copy_temporaries(active(first), 2 * dwords);
+        }
+        // The one that overwrites the address comes last.
+        let is_reversed = self.transfer.addressing.reads(first, dwords);
+        for index in [is_reversed, !is_reversed] {
+            self.transfer.addressing.offset = offsets[usize::from(index)];
+            self.access(size, active(first + u16::from(index) * dwords), false);
+        }
+    }
+
+    fn copy_temporaries(&mut self, to: Rows, count: u16) {
+        for dword in 0..count {
+            modifiers::copy(
+                self.temporary(dword.into()).input(),
+                Rows {
+                    first: to.first + dword,
+                    ..to
+                },
+                self.out,
+            );
+        }
+    }
+
+    /// `exec` counts as full; from global memory, unless it is empty.
+    fn load_transposed(&mut self, transposition: Transposition, first: u16) {
+        let dwords = self
+            .operands
+            .result()
+            .map_or(0, |result| result.operand.dwords.into());
+        let [loading, written] = [transposition.loading_lanes(dwords), 64].map(|count| {
+            let lanes = self.out.temporary_scalars();
+            let widen = Handler::plain(|op, wave, _| {
+                let is_on = wave.pair(op.condition) & wave.all_lanes != 0;
+                wave.set_uniform(
+                    Place::Scalar(op.outputs[0]),
+                    if is_on { op.inputs[0].bits() } else { 0 },
+                    true,
+                );
+                Ok(())
+            });
+            let is_lds = self.operands.instruction.encoding() == Encoding::Ds;
+            let condition = if is_lds { code::ALL_LANES } else { code::EXEC };
+            self.out.push(Op {
+                condition,
+                outputs: [lanes; 3],
+                ..Op::new(widen, &[Input::constant(u64::MAX >> (64 - count))])
+            });
+            lanes
+        });
+        let loaded = Rows {
+            lanes: loading,
+            ..self.temporary(0)
+        };
+        self.access(transposition.size, loaded, false);
+        self.out.push(Op {
+            result: first,
+            lanes: written,
+            setting: dwords as u32,
+            detail: Detail::Transposition(transposition.into()),
+            ..Op::new(Handler::plain(transposition::handler), &[loaded.input()])
+        });
+    }
+
+    fn block(&mut self, first: u16, loads: bool) {
+        let chosen = self.out.input(self.operands.m0());
+        self.out.push(Op {
+            result: first,
+            setting: loads.into(),
+            ..self.op(Handler::plain(moves::block), &[chosen])
+        });
+    }
+
+    fn store(&mut self) {
+        let Place::Vector(first) = self.data else {
+            return;
+        };
+        let (meaning, mut rows) = (self.transfer.meaning, active(first));
+        let (field, _) = field(meaning, self.operands);
+        if field.shift != 0 {
+            rows = self.temporary(0);
+            modifiers::extend(
+                Input::vector(first),
+                field,
+                false,
+                Rows::whole(rows.first),
+                self.out,
+            );
+        }
+        match meaning {
+            Meaning::Two(size, unit) => {
+                let [low, high] = self.two_offsets(size, unit);
+                self.transfer.addressing.offset = low;
+                self.access(size, rows, true);
+                // With equal offsets there is one store, of the first data.
+                if let Some(Place::Vector(second)) =
+                    self.operands.place(Role::Vdata1).filter(|_| low != high)
+                {
+                    self.transfer.addressing.offset = high;
+                    self.access(size, active(second), true);
+                }
+            }
+            Meaning::Block => self.block(first, false),
+            Meaning::Formatted(..) => self
+                .out
+                .push(self.op(Handler::plain(moves::formatted), &[rows.input()])),
+            _ => self.access(meaning.size(), rows, true),
+        }
+    }
+
+    /// Between memory and the LDS.
+    fn copy(&mut self) {
+        let (size, rows) = (self.transfer.meaning.size(), self.temporary(0));
+        let addressing = self
+            .transfer
+            .addressing
+            .of_lds_side(self.operands, size, self.out);
+        let lds_side = Transfer {
+            addressing,
+            scope: Scope::Wave,
+            ..self.transfer.clone()
+        };
+        if matches!(self.transfer.meaning, Meaning::Store(_)) {
+            let memory_side = std::mem::replace(&mut self.transfer, lds_side);
+            self.access(size, rows, false);
+            self.transfer = memory_side;
+            self.access(size, rows, true);
+        } else {
+            self.load_extended(rows);
+            self.transfer = lds_side;
+            // Lanes that follow one another get whole dwords.
+            let has_own_address = self.operands.place(Role::Vlds).is_some();
+            self.access(if has_own_address { size } else { size.max(4) }, rows, true);
+        }
+    }
+
+    fn scalars(&mut self, result: Option<Place>) {
+        let op = match result {
+            Some(result) => Op {
+                outputs: [self.out.in_scalars(result); 3],
+                ..self.op(Handler::plain(moves::load_scalars), &[])
+            },
+            None => Op {
+                condition: self.out.in_scalars(self.data),
+                ..self.op(Handler::plain(moves::store_scalars), &[])
+            },
+        };
+        self.out.push(op);
+    }
+
+    fn update(&mut self, function: atomic::Function, format: Format, result: Option<Place>) {
+        let dwords = format.bits().div_ceil(32) as usize;
+        let compared = if function == atomic::Function::Cmpswap {
+            self.data.dword(dwords)
+        } else {
+            Place::Constant(0)
+        };
+        let operands = [
+            self.data,
+            self.operands.place(Role::Vdata1).unwrap_or(compared),
+        ];
+        let is_scalar = self.operands.instruction.encoding() == Encoding::Smem;
+        let rows = match result {
+            Some(Place::Vector(first)) => active(first),
+            _ if is_scalar => Rows {
+                lanes: code::FIRST_LANE,
+                ..self.temporary(0)
+            },
+            _ => self.temporary(0),
+        };
+        self.push_update(operands, rows, result.is_some());
+        if let Some(Place::Scalar(first)) = result {
+            for dword in 0..dwords as u8 {
+                modifiers::first_lane(
+                    Input::vector(rows.first + u16::from(dword)),
+                    Field::WHOLE,
+                    Rest::Zero,
+                    first + dword,
+                    self.out,
+                );
+            }
+        }
+    }
+
+    fn push_update(&mut self, operands: [Place; 2], rows: Rows, returns: bool) {
+        let inputs = operands.map(|place| self.out.input(place));
+        let op = self.op(self.out.simd.handler::<Update>(), &inputs);
+        self.out.push(Op {
+            result: rows.first,
+            lanes: rows.lanes,
+            setting: returns.into(),
+            ..op
+        });
+    }
+}
+
+fn active(first: u16) -> Rows {
+    Rows {
+        first,
+        lanes: code::EXEC,
     }
 }
 
 impl Meaning {
+    /// Whether it arrives at a barrier in the LDS.
+    pub fn arrives(self) -> bool {
+        use atomic::Function::{Arrive, ArriveOnce};
+        matches!(self, Meaning::Update(Arrive | ArriveOnce, _))
+    }
+
     /// The bytes of a lane's access, which is what `scale_offset` multiplies by.
     fn size(self) -> u32 {
         match self {
@@ -424,86 +441,5 @@ impl Meaning {
             Meaning::Transposed(transposition) => transposition.size,
             Meaning::Block | Meaning::Formatted(..) | Meaning::Count(_) => 4,
         }
-    }
-}
-
-/// Rows from a list of dwords for each lane.
-fn rows_of(count: usize, lanes: u64, list: impl Fn(usize) -> [u32; 4]) -> Vec<Row> {
-    let mut rows = vec![Row::ZERO; count];
-    for lane in lanes_of(lanes) {
-        for (row, dword) in rows.iter_mut().zip(list(lane)) {
-            row[lane] = dword;
-        }
-    }
-    rows
-}
-
-impl Run<'_, '_> {
-    #[inline(always)]
-    fn load(&mut self, step: u32, size: u32) -> Result<Row> {
-        let (addresses, in_range) = &self.located.piece(step, size);
-        self.port.load(
-            self.wave,
-            Request {
-                addresses,
-                lanes: self.lanes & in_range,
-                size,
-            },
-        )
-    }
-
-    #[inline(always)]
-    fn store(&mut self, step: u32, size: u32, values: &Row) -> Result {
-        let (addresses, in_range) = &self.located.piece(step, size);
-        self.port.store(
-            self.wave,
-            Request {
-                addresses,
-                lanes: self.lanes & in_range,
-                size,
-            },
-            values,
-        )
-    }
-
-    /// Up to 16 bytes for each lane.
-    fn load_lists(&mut self, size: u32) -> Result<[[u32; 4]; LANES]> {
-        let mut lists = [[0; 4]; LANES];
-        for step in (0..size).step_by(4) {
-            let row = self.load(step, size.min(4))?;
-            lists
-                .iter_mut()
-                .zip(*row)
-                .for_each(|(list, dword)| list[step as usize / 4] = dword);
-        }
-        Ok(lists)
-    }
-
-    fn update(
-        &mut self,
-        step: u32,
-        function: atomic::Function,
-        format: Format,
-        operands: &[[Row; 2]; 2],
-    ) -> Result<[Row; 2]> {
-        let size = Meaning::Update(function, format).size();
-        let (addresses, in_range) = &self.located.piece(step, size);
-        let request = Request {
-            addresses,
-            lanes: self.lanes & in_range,
-            size,
-        };
-        let mixed = Row::from_fn(|lane| {
-            operands
-                .as_flattened()
-                .iter()
-                .fold(0, |all: u32, row| all.wrapping_mul(3) ^ row[lane])
-        });
-        self.port.update(self.wave, request, &mixed, |lane, old| {
-            let operands = operands
-                .each_ref()
-                .map(|[low, high]| join(low[lane], high[lane]));
-            atomic::apply(function, format, old, operands)
-        })
     }
 }

@@ -1,7 +1,7 @@
 //! Code objects on a device, and their kernels.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use wavesmith_base::{Diagnostic, Location};
 use wavesmith_isa::{Capability, Generation, Gpu, Instruction, Target};
@@ -10,7 +10,8 @@ use wavesmith_obj::elf::{File, FileKind, Place, ReadError, RelocationKind};
 use wavesmith_obj::metadata;
 
 use crate::Buffer;
-use crate::memory::space::{Global, Region};
+use crate::memory::space::{Global, Placement, Region};
+use crate::program::Program;
 
 /// A code object takes at most this much memory when it is loaded.
 const LARGEST_IMAGE: u64 = 1 << 32;
@@ -45,6 +46,8 @@ pub struct Kernel {
     pub(crate) descriptor_address: u64,
     pub(crate) metadata: Option<metadata::Kernel>,
     sources: Option<Sources>,
+    /// Its blocks, which all launches and threads share.
+    program: Arc<OnceLock<Program>>,
 }
 
 fn refused(message: impl fmt::Display) -> Diagnostic {
@@ -52,18 +55,23 @@ fn refused(message: impl fmt::Display) -> Diagnostic {
 }
 
 pub(crate) fn is_emulated(gpu: Gpu) -> bool {
-    gpu.generation() >= Generation::Gfx9
+    use Generation::*;
+    // Rules are written for the generations that are known. A later one is refused until it is here.
+    matches!(
+        gpu.generation(),
+        Gfx9 | Cdna2 | Cdna3 | Gfx10 | Gfx11 | Gfx12 | Gfx125
+    )
 }
 
 impl Module {
-    pub(crate) fn load(bytes: &[u8], global: &mut Global) -> Result<Module, Diagnostic> {
+    pub(crate) fn load(bytes: &[u8], global: &Global) -> Result<Module, Diagnostic> {
         let file = File::parse(bytes).map_err(refused)?;
         if file.kind() != FileKind::CodeObject {
             return Err(refused("this is an object, not a code object").with_help("link it first"));
         }
         let gpu = file.target().map_err(refused)?.gpu;
         if !is_emulated(gpu) {
-            let message = format!("the emulator runs gfx900 and later, not {}", gpu.name());
+            let message = format!("the emulator runs gfx900 to gfx1251, not {}", gpu.name());
             return Err(Diagnostic::error("unsupported-gpu", message));
         }
         let segments = file.segments().map_err(refused)?;
@@ -74,12 +82,12 @@ impl Module {
         });
         let size = ends.max().unwrap_or(0);
         let region = (size <= LARGEST_IMAGE)
-            .then(|| global.allocate(size, "the code object"))
+            .then(|| global.allocate(size, "the code object", Placement::Apart))
             .flatten();
         let region = region
             .ok_or_else(|| refused(format_args!("the code object needs {size} bytes of memory")))?;
         for segment in &segments {
-            region.write(segment.address as usize, segment.data);
+            region.window().write(segment.address, segment.data);
         }
         let code = segments
             .iter()
@@ -93,10 +101,10 @@ impl Module {
             global.free(base);
             return Err(refused("the segments of code lie too far apart"));
         }
-        let module = relocate(&file, region).and_then(|()| {
+        let module = relocate(&file, &region).and_then(|()| {
             let start = code.start as usize & !3;
             let mut bytes = vec![0; code.end as usize - start];
-            region.read(start, &mut bytes);
+            region.window().read(start as u64, &mut bytes);
             let image = Image {
                 base,
                 code_address: base + start as u64,
@@ -117,6 +125,7 @@ impl Module {
             descriptor_address: image.base.wrapping_add(found.symbol.value),
             metadata: found.metadata,
             sources: None,
+            program: Arc::default(),
         });
         let variables = file.dynamic_symbols()?.iter().filter_map(|symbol| {
             let is_inside =
@@ -198,7 +207,7 @@ impl Module {
     }
 }
 
-fn relocate(file: &File<'_>, region: &mut Region) -> Result<(), Diagnostic> {
+fn relocate(file: &File<'_>, region: &Region) -> Result<(), Diagnostic> {
     let symbols = file.dynamic_symbols().map_err(refused)?;
     for relocation in file.dynamic_relocations().map_err(refused)? {
         let symbol = match relocation.symbol.and_then(|id| symbols.get(id)) {
@@ -226,16 +235,12 @@ fn relocate(file: &File<'_>, region: &mut Region) -> Result<(), Diagnostic> {
                 )));
             }
         };
-        if !region.holds(
-            region.address.wrapping_add(relocation.offset),
-            bytes.len() as u32,
-        ) {
+        if !region.window().write(relocation.offset, bytes) {
             return Err(refused(format_args!(
                 "the relocation at {:#x} is outside the code object",
                 relocation.offset
             )));
         }
-        region.write(relocation.offset as usize, bytes);
     }
     Ok(())
 }
@@ -254,6 +259,19 @@ impl Kernel {
     pub(crate) fn entry(&self) -> u64 {
         self.descriptor_address
             .wrapping_add_signed(self.descriptor.entry_offset())
+    }
+
+    /// Where waves start. Firmware that preloads arguments skips the code that would load them.
+    pub(crate) fn start(&self) -> u64 {
+        let preloads = self
+            .descriptor
+            .is_set(descriptor::Field::UserSgprKernargPreloadLength);
+        let skips = preloads && self.target.gpu.has(Capability::PreloadHeader);
+        self.entry().wrapping_add(if skips { 256 } else { 0 })
+    }
+
+    pub(crate) fn program(&self) -> &Program {
+        self.program.get_or_init(|| Program::new(self))
     }
 
     /// The instruction at an address of the device.

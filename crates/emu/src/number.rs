@@ -1,8 +1,10 @@
 //! The formats of numbers in registers, and fields of bits.
 
 mod float;
+mod real;
 
-pub use float::{Layout, Rounding, Tiny, narrow_half, widen_half};
+pub use float::{Layout, Rounding, Tiny, narrow_bfloat, narrow_half, power_of_two, widen_half};
+pub use real::Real;
 
 /// What the bits of an operand stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +25,7 @@ pub enum Format {
 
 impl Format {
     #[inline(always)]
-    pub fn bits(self) -> u32 {
+    pub const fn bits(self) -> u32 {
         use Format::*;
         match self {
             U16 | I16 | F16 | Bf16 => 16,
@@ -66,6 +68,13 @@ impl Format {
         }
     }
 
+    /// The lowest and the highest integer of a format of at most 32 bits.
+    #[inline(always)]
+    pub fn limits(self) -> (i64, i64) {
+        let highest = ones(self.bits() - u32::from(self.is_signed())) as i64;
+        (if self.is_signed() { -highest - 1 } else { 0 }, highest)
+    }
+
     /// The integer of this format that is nearest to `value`.
     #[inline(always)]
     pub fn saturate(self, value: i128) -> u64 {
@@ -91,6 +100,7 @@ pub fn extend(raw: u64, bits: u32, signed: bool) -> u64 {
 }
 
 /// Element `index` of those, `bits` wide, that lie end to end in `words`.
+#[inline]
 pub fn element(words: &[u32], index: u32, bits: u32) -> u32 {
     let start = index * bits;
     let word = |step: u32| {
@@ -102,6 +112,7 @@ pub fn element(words: &[u32], index: u32, bits: u32) -> u32 {
 }
 
 /// Sets that element, which must be 0 so far.
+#[inline]
 pub fn put_element(words: &mut [u32], index: u32, bits: u32, value: u32) {
     let start = index * bits;
     let shifted = (u64::from(value) & ones(bits)) << (start % 32);

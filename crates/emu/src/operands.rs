@@ -16,39 +16,30 @@ pub const FIRST_TTMP: u8 = 108;
 /// The vector registers that a kernel's descriptor allocates.
 #[derive(Clone, Copy, Debug)]
 pub struct Allocation {
-    pub vgprs: u16,
-    pub agprs: u16,
+    vgprs: u16,
+    /// Where VGPRs and AGPRs are one file, this is a row that a VGPR can name too.
+    pub first_agpr: u16,
+    pub rows: u16,
 }
 
 impl Allocation {
     pub fn of(descriptor: &Descriptor) -> Allocation {
-        let count = descriptor.vgpr_count() as u16;
-        match descriptor.accum_offset() {
-            Some(offset) => {
-                let vgprs = count.min(offset as u16);
-                Allocation {
-                    vgprs,
-                    agprs: count - vgprs,
-                }
-            }
-            None => Allocation {
-                vgprs: count,
-                agprs: if descriptor.gpu().has(Capability::Agprs) {
-                    count
-                } else {
-                    0
-                },
-            },
+        let vgprs = descriptor.vgpr_count() as u16;
+        let (first_agpr, rows) = match descriptor.accum_offset() {
+            Some(offset) => (vgprs.min(offset as u16), vgprs),
+            None if descriptor.gpu().has(Capability::Agprs) => (vgprs, 2 * vgprs),
+            None => (vgprs, vgprs),
+        };
+        Allocation {
+            vgprs,
+            first_agpr,
+            rows,
         }
-    }
-
-    pub fn rows(self) -> usize {
-        usize::from(self.vgprs + self.agprs)
     }
 
     fn row(self, registers: Registers) -> Result<u16> {
         let (start, count, kind) = match registers.file {
-            RegisterFile::Agpr => (self.vgprs, self.agprs, "AGPRs"),
+            RegisterFile::Agpr => (self.first_agpr, self.rows - self.first_agpr, "AGPRs"),
             _ => (0, self.vgprs, "VGPRs"),
         };
         if registers.end() > count {

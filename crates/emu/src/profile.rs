@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use wavesmith_base::Location;
-use wavesmith_isa::{Capability, Gpu, Instruction};
+use wavesmith_isa::{Encoding, Gpu, Instruction};
 
 use crate::Kernel;
-use crate::memory::port::Access;
+use crate::cluster::Cluster;
+use crate::fault::Result;
+use crate::memory::request::{Access, Log};
 use crate::memory::space::Space;
 use crate::row::lanes_of;
-use crate::watch::Taken;
+use crate::watch::{Taken, Watcher};
 
 /// The bytes that global memory gives in one piece.
 const SEGMENT: u64 = 64;
@@ -53,36 +55,42 @@ pub(crate) struct Profiler {
     by_address: BTreeMap<u64, (Instruction, LineProfile)>,
 }
 
-impl Profiler {
-    pub fn new(gpu: Gpu) -> Profiler {
-        let banks = if gpu.has(Capability::Lds160k) || gpu.has(Capability::Lds320k) {
-            64
-        } else {
-            32
-        };
-        Profiler {
-            banks,
-            by_address: BTreeMap::new(),
-        }
-    }
+impl Watcher for Profiler {
+    type Cluster = ();
 
-    pub fn count(&mut self, Taken { step, log, .. }: Taken<'_>) {
+    fn admit(&mut self, _: &Cluster) {}
+
+    fn after(
+        &mut self,
+        (): &mut (),
+        Taken { step, .. }: Taken<'_>,
+        log: &Log,
+        outcome: Result,
+    ) -> Result {
         let (_, line) = self
             .by_address
             .entry(step.address)
             .or_insert_with(|| (step.instruction, LineProfile::default()));
         line.executions += 1;
-        count_segments(log, line);
-        let in_lds: Vec<_> = log
+        if step.instruction.encoding() != Encoding::Smem {
+            count_segments(&log.accesses, line);
+        }
+        for access in log
+            .accesses
             .iter()
-            .filter(|access| access.lanes_in(Space::Lds) != 0)
-            .collect();
-        // Dwords that follow one another are one wide access.
-        let follows = |a: &&Access, b: &&Access| {
-            lanes_of(a.lanes).all(|lane| a.addresses[lane] + 4 == b.addresses[lane])
-        };
-        for dwords in in_lds.chunk_by(follows) {
-            count_passes(dwords, self.banks, line);
+            .filter(|access| access.space == Space::Lds)
+        {
+            count_passes(access, self.banks, line);
+        }
+        outcome
+    }
+}
+
+impl Profiler {
+    pub fn new(gpu: Gpu) -> Profiler {
+        Profiler {
+            banks: gpu.lds_banks().into(),
+            by_address: BTreeMap::new(),
         }
     }
 
@@ -124,11 +132,12 @@ impl Profiler {
 }
 
 /// A pass serves as many neighbouring lanes as the banks have room for, and one dword of each bank.
-fn count_passes(dwords: &[&Access], banks: u64, line: &mut LineProfile) {
-    let together = (banks as usize / dwords.len().next_power_of_two()).max(1);
-    let lanes: Vec<_> = lanes_of(dwords[0].lanes_in(Space::Lds)).collect();
+fn count_passes(access: &Access, banks: u64, line: &mut LineProfile) {
+    let dwords = u64::from(access.size.div_ceil(4));
+    let together = (banks / dwords.next_power_of_two()).max(1) as usize;
+    let lanes: Vec<_> = lanes_of(access.lanes.into()).collect();
     for served in lanes.chunk_by(|a, b| a / together == b / together) {
-        let touched = |&lane: &usize| dwords.iter().map(move |access| access.addresses[lane] / 4);
+        let touched = |&lane: &usize| (access.address(lane) / 4..).take(dwords as usize);
         let mut wanted: Vec<_> = served
             .iter()
             .flat_map(touched)
@@ -148,11 +157,9 @@ fn count_passes(dwords: &[&Access], banks: u64, line: &mut LineProfile) {
 
 fn count_segments(log: &[Access], line: &mut LineProfile) {
     let mut pieces = Vec::new();
-    for access in log {
-        pieces.extend(
-            lanes_of(access.lanes_in(Space::Global))
-                .map(|lane| (access.addresses[lane], access.size)),
-        );
+    for access in log.iter().filter(|access| access.space == Space::Global) {
+        pieces
+            .extend(lanes_of(access.lanes.into()).map(|lane| (access.address(lane), access.size)));
     }
     pieces.sort_unstable();
     pieces.dedup();

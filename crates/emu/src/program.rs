@@ -1,124 +1,247 @@
-//! Instructions, decoded when a wave first reaches them.
+//! A kernel's code as blocks of ops, decoded when a wave first reaches them.
+//!
+//! What an instruction means depends on the wave's mode, and may depend on an index in `m0`. So a
+//! block is made for one value of those, and an address may have several.
 
-use std::collections::hash_map::Entry;
+use std::sync::OnceLock;
 
-use foldhash::HashMap;
-use wavesmith_isa::{Encoding, Instruction, Operation};
+use wavesmith_isa::{Capability, Encoding, Generation, Instruction, Operation};
 
+use crate::control::Flow;
 use crate::fault::{Fault, Result};
 use crate::module::Kernel;
+use crate::op::{Emitter, Op};
 use crate::operands::{Allocation, Offsets, m0};
+use crate::simd::Simd;
 use crate::step::Step;
-use crate::wave::{Renumbering, Wave};
+use crate::waits::Summary;
+use crate::wave::{Mode, Place, Wave};
 
-/// Each thread has its own, so that none waits for another.
-pub struct Program<'a> {
-    kernel: &'a Kernel,
-    allocation: Allocation,
-    start: u64,
-    /// For each dword of code, one more than the index of its step; or 0.
-    plain: Vec<u32>,
-    /// The steps whose register numbers depend on the wave's state.
-    renumbered: HashMap<(u64, Offsets), usize>,
-    /// Saves decoding those again to learn their offsets.
-    instructions: HashMap<u64, Instruction>,
-    steps: Vec<Step>,
+/// The most instructions in a block.
+const LONGEST: usize = 512;
+/// The dwords of code whose blocks are listed together. A kernel uses few of its module's pages.
+const PAGE: usize = 512;
+
+type Slot = OnceLock<Box<Block>>;
+
+/// Instructions that run one after another, with no branch before the last.
+pub struct Block {
+    key: Key,
+    /// Whether its only instruction adds `m0` to the numbers of registers.
+    is_relative: bool,
+    pub ops: Box<[Op]>,
+    /// Never empty.
+    pub steps: Box<[Step]>,
+    /// The address after it.
+    pub end: u64,
+    pub flow: Flow,
+    pub waits: Summary,
+    /// The blocks for other keys at its address, as a tree that the bits of their hashes lead through.
+    others: [Slot; 2],
 }
 
-impl<'a> Program<'a> {
-    pub fn new(kernel: &'a Kernel) -> Program<'a> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    mode: Mode,
+    index: u32,
+}
+
+pub struct Program {
+    allocation: Allocation,
+    simd: Simd,
+    start: u64,
+    m0: Place,
+    /// The bit of the mode that turns indexing on, if the GPU has that.
+    indexing: u32,
+    pages: Box<[OnceLock<Box<[Slot]>>]>,
+}
+
+impl Program {
+    pub fn new(kernel: &Kernel) -> Program {
+        let (gpu, pages) = (
+            kernel.target.gpu,
+            kernel.image.code.len().div_ceil(4 * PAGE),
+        );
         Program {
-            kernel,
             allocation: Allocation::of(&kernel.descriptor),
+            simd: Simd::detect(),
             start: kernel.image.code_address,
-            plain: vec![0; kernel.image.code.len() / 4],
-            renumbered: HashMap::default(),
-            instructions: HashMap::default(),
-            steps: Vec::new(),
+            m0: m0(gpu),
+            indexing: if gpu.generation() < Generation::Gfx10 {
+                Mode::INDEXED
+            } else {
+                0
+            },
+            pages: (0..pages).map(|_| OnceLock::new()).collect(),
         }
     }
 
-    /// The step that `wave` takes next.
+    /// The block that `wave` takes next.
     #[inline(always)]
-    pub fn next(&mut self, wave: &Wave) -> Result<&Step> {
-        // Rotating sends an address between dwords far out of range.
-        let dword = wave.address.wrapping_sub(self.start).rotate_right(2) as usize;
-        let index = match self.plain.get(dword) {
-            Some(&known) if known != 0 && wave.renumbering == Renumbering::None => {
-                known as usize - 1
-            }
-            _ => self.find(wave, dword)?,
-        };
-        Ok(&self.steps[index])
+    pub fn next(&self, kernel: &Kernel, wave: &Wave) -> Result<&Block> {
+        let dword = self.dword(wave.address);
+        let known = self
+            .pages
+            .get(dword / PAGE)
+            .and_then(|page| page.get()?[dword % PAGE].get());
+        match known {
+            Some(block) if block.key == self.key(wave, block.is_relative) => Ok(block),
+            _ => self.find(kernel, wave),
+        }
+    }
+
+    /// Rotating sends an address between dwords far out of range.
+    #[inline(always)]
+    fn dword(&self, address: u64) -> usize {
+        address.wrapping_sub(self.start).rotate_right(2) as usize
+    }
+
+    #[inline(always)]
+    fn key(&self, wave: &Wave, is_relative: bool) -> Key {
+        let uses_index = is_relative || wave.mode.has(self.indexing);
+        Key {
+            mode: wave.mode,
+            index: if uses_index {
+                wave.uniform(self.m0) as u32
+            } else {
+                0
+            },
+        }
     }
 
     #[inline(never)]
-    fn find(&mut self, wave: &Wave, dword: usize) -> Result<usize> {
-        let address = wave.address;
-        if dword >= self.plain.len() {
-            let message = format!("the wave went to {address:#x}, where there is no code");
+    fn find(&self, kernel: &Kernel, wave: &Wave) -> Result<&Block> {
+        let dword = self.dword(wave.address);
+        if dword >= kernel.image.code.len() / 4 {
+            let message = format!(
+                "the wave went to {:#x}, where there is no code",
+                wave.address
+            );
             return Err(Fault::new("illegal-instruction", message)
                 .with_help("a path through the kernel may lack its s_endpgm"));
         }
-        let instruction = match self.instructions.get(&address) {
-            Some(&known) => known,
-            None => self.kernel.decode(address).ok_or_else(|| {
-                let word = self.kernel.image.code.as_chunks().0[dword];
-                let (word, gpu) = (u32::from_le_bytes(word), self.kernel.target.gpu.name());
-                Fault::new(
-                    "illegal-instruction",
-                    format!("{word:#010x} starts no instruction of {gpu}"),
-                )
-            })?,
-        };
-        let relative = relative_offsets(&instruction, wave);
-        let index = self.steps.len();
-        let mut offsets = relative.unwrap_or_default();
-        if relative.is_none() && wave.renumbering == Renumbering::None {
-            self.steps
-                .push(Step::new(instruction, address, self.allocation, offsets)?);
-            self.plain[dword] = index as u32 + 1;
-            return Ok(index);
-        }
-        for (offset, more) in offsets.iter_mut().zip(mode_offsets(&instruction, wave)) {
-            *offset = offset.saturating_add(more);
-        }
-        Ok(match self.renumbered.entry((address, offsets)) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                self.instructions.insert(address, instruction);
-                self.steps
-                    .push(Step::new(instruction, address, self.allocation, offsets)?);
-                *new.insert(index)
+        let page =
+            self.pages[dword / PAGE].get_or_init(|| (0..PAGE).map(|_| Slot::new()).collect());
+        let mut slot = &page[dword % PAGE];
+        for depth in 0.. {
+            let block = match slot.get() {
+                Some(block) => block,
+                None => {
+                    let new = self.decode(kernel, wave)?;
+                    slot.get_or_init(|| new.into())
+                }
+            };
+            let key = self.key(wave, block.is_relative);
+            if block.key == key {
+                return Ok(block);
             }
+            let hash = crate::row::join(key.mode.0, key.index).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            slot = &block.others[hash.rotate_left(depth + 1) as usize % 2];
+        }
+        unreachable!("the tree has an end")
+    }
+
+    /// An instruction that cannot be run ends the block before it, and is a fault when it is reached.
+    fn decode(&self, kernel: &Kernel, wave: &Wave) -> Result<Block> {
+        let mut out = Emitter::new(self.simd, wave.mode, self.allocation.rows);
+        let (mut steps, mut waits) = (Vec::<Step>::new(), Summary::new());
+        let (mut end, mut is_relative) = (wave.address, false);
+        let (index, is_indexed) = (wave.uniform(self.m0) as u32, wave.mode.has(self.indexing));
+        while steps.len() < LONGEST && !is_relative {
+            let decoded = kernel
+                .decode(end)
+                .ok_or_else(|| illegal(kernel, self.dword(end)));
+            let step = decoded.and_then(|instruction| {
+                let relative = relative_offsets(&instruction, index);
+                let by_mode = mode_offsets(&instruction, out.mode, is_indexed.then_some(index));
+                let offsets = [0, 1, 2, 3]
+                    .map(|slot| relative.unwrap_or_default()[slot].saturating_add(by_mode[slot]));
+                Ok((
+                    Step::new(instruction, end, self.allocation, offsets, &mut out)?,
+                    relative.is_some(),
+                ))
+            });
+            let step = match step {
+                Ok((step, adds_index))
+                    if steps.is_empty() || (!adds_index && waits.admits(&step)) =>
+                {
+                    is_relative = adds_index;
+                    step
+                }
+                Err(fault) if steps.is_empty() => return Err(fault),
+                _ => break,
+            };
+            waits.add(&step);
+            end += step.instruction.size() as u64;
+            let is_last = step.flow.is_some() || (is_indexed && step.writes(self.m0));
+            steps.push(step);
+            if is_last {
+                break;
+            }
+        }
+        waits.close(&steps);
+        let last = &steps[steps.len() - 1];
+        out.ops.truncate(last.ops.end);
+        Ok(Block {
+            key: self.key(wave, is_relative),
+            is_relative,
+            ops: out.ops.into(),
+            flow: last.flow.unwrap_or(Flow::Next),
+            steps: steps.into(),
+            end,
+            waits,
+            others: Default::default(),
         })
     }
 }
 
+impl Block {
+    /// The instruction that the op with this index belongs to.
+    pub fn step_of(&self, op: usize) -> &Step {
+        &self.steps[self.steps.partition_point(|step| step.ops.end <= op)]
+    }
+}
+
+fn illegal(kernel: &Kernel, dword: usize) -> Fault {
+    let word = kernel
+        .image
+        .code
+        .as_chunks()
+        .0
+        .get(dword)
+        .map_or(0, |&word| u32::from_le_bytes(word));
+    Fault::new(
+        "illegal-instruction",
+        format!(
+            "{word:#010x} starts no instruction of {}",
+            kernel.target.gpu.name()
+        ),
+    )
+}
+
 /// What the instructions that index registers by `m0` add.
-fn relative_offsets(instruction: &Instruction, wave: &Wave) -> Option<Offsets> {
+fn relative_offsets(instruction: &Instruction, m0: u32) -> Option<Offsets> {
     use Operation::*;
-    let m0 = || wave.uniform(m0(instruction.gpu())) as u32;
     let (source, result) = match instruction.operation() {
-        SMovrelsB32 | SMovrelsB64 | VMovrelsB32 => (m0(), 0),
-        SMovreldB32 | SMovreldB64 | VMovreldB32 => (0, m0()),
-        VMovrelsdB32 => (m0(), m0()),
-        SMovrelsd2B32 | VMovrelsd2B32 | VSwaprelB32 => (m0() & 0x3ff, m0() >> 16 & 0x3ff),
+        SMovrelsB32 | SMovrelsB64 | VMovrelsB32 => (m0, 0),
+        SMovreldB32 | SMovreldB64 | VMovreldB32 => (0, m0),
+        VMovrelsdB32 => (m0, m0),
+        SMovrelsd2B32 | VMovrelsd2B32 | VSwaprelB32 => (m0 & 0x3ff, m0 >> 16 & 0x3ff),
         _ => return None,
     };
     Some([source, 0, 0, result].map(|offset| offset.try_into().unwrap_or(u16::MAX)))
 }
 
-/// What the wave's mode adds to vector registers.
-fn mode_offsets(instruction: &Instruction, wave: &Wave) -> Offsets {
+/// What the wave's mode adds to vector registers. `index` is `m0`, if indexing is on.
+fn mode_offsets(instruction: &Instruction, mode: Mode, index: Option<u32>) -> Offsets {
     use Encoding::*;
     let encoding = instruction.encoding();
-    std::array::from_fn(|slot| match wave.renumbering {
-        Renumbering::Banked(banks) if encoding != Sop1 => u16::from(banks >> (2 * slot) & 3) << 8,
-        Renumbering::Indexed if matches!(encoding, E32 | E64 | Vop3p | Sdwa | Dpp) => {
-            let m0 = wave.uniform(m0(instruction.gpu())) as u16;
-            (m0 & 0xff) * (m0 >> (12 + slot) & 1)
+    let has_banks = instruction.gpu().has(Capability::WideVgprNumbers) && encoding != Sop1;
+    std::array::from_fn(|slot| match index {
+        Some(m0) if matches!(encoding, E32 | E64 | Vop3p | Sdwa | Dpp) => {
+            ((m0 & 0xff) * (m0 >> (12 + slot) & 1)) as u16
         }
+        _ if has_banks => u16::from(mode.banks() >> (2 * slot) & 3) << 8,
         _ => 0,
     })
 }

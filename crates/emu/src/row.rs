@@ -5,6 +5,12 @@ use std::ops::{Deref, DerefMut};
 /// The lanes of a row. A wave32 leaves the upper half unused.
 pub const LANES: usize = 64;
 
+/// Handlers work on this many lanes at a time: all of a wave32, or half of a wave64.
+pub const HALF: usize = 32;
+
+/// One dword for each lane of a half.
+pub type Half = [u32; HALF];
+
 /// One dword for each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(align(64))]
@@ -25,6 +31,16 @@ impl Row {
             row[lane] = value(lane);
         }
         row
+    }
+
+    #[inline(always)]
+    pub fn half(&self, half: usize) -> &Half {
+        &self.0.as_chunks().0[half % 2]
+    }
+
+    #[inline(always)]
+    pub fn half_mut(&mut self, half: usize) -> &mut Half {
+        &mut self.0.as_chunks_mut().0[half % 2]
     }
 
     /// Takes the bits `field` of `new` in the lanes of `mask`.
@@ -50,6 +66,54 @@ impl DerefMut for Row {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [u32; LANES] {
         &mut self.0
+    }
+}
+
+#[inline(always)]
+pub fn half_from(value: impl Fn(usize) -> u32) -> Half {
+    let mut half = [0; HALF];
+    for (lane, slot) in half.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    half
+}
+
+/// The mask of the lanes of a half that pass `test`.
+#[inline(always)]
+pub fn half_where(test: impl Fn(usize) -> bool) -> u32 {
+    let mut mask = 0;
+    for lane in 0..HALF {
+        mask |= u32::from(test(lane)) << lane;
+    }
+    mask
+}
+
+/// Whether a lane of a half passes `test`. It tests them all, so that the loop vectorises.
+#[inline(always)]
+pub fn any_lane(test: impl Fn(usize) -> bool) -> bool {
+    let mut found = false;
+    for lane in 0..HALF {
+        found |= test(lane);
+    }
+    found
+}
+
+/// Whether the mask of a half has `lane`.
+#[inline(always)]
+pub fn has_lane(mask: u32, lane: usize) -> bool {
+    mask & 1 << lane != 0
+}
+
+/// Writes some lanes of a half.
+#[inline(always)]
+pub fn write_lanes(old: &mut Half, new: &Half, lanes: u32) {
+    if lanes == !0 {
+        *old = *new;
+        return;
+    }
+    for lane in 0..HALF {
+        let taken = u32::from(has_lane(lanes, lane)).wrapping_neg();
+        old[lane] ^= (old[lane] ^ new[lane]) & taken;
     }
 }
 

@@ -1,9 +1,13 @@
 //! Integer and bitwise operations of the scalar unit.
 
-use wavesmith_isa::{Operation, Special};
+use wavesmith_isa::{Operation, Role, Special};
 
+use crate::fault::Result;
 use crate::number::{Format, extend, ones};
+use crate::op::{Context, Emitter, Op};
 use crate::operands::Operands;
+use crate::simd::Handler;
+use crate::table::{Known, known_row as row};
 use crate::vector::compare::Relation;
 use crate::vector::integer::leading_bits;
 use crate::wave::{Place, Wave, code};
@@ -64,80 +68,75 @@ pub enum Meaning {
     Exec(Function, Format, bool),
 }
 
-pub fn meaning(operation: Operation) -> Option<Meaning> {
+/// A handler that is built for one meaning.
+pub type Bound = fn(&Op, &mut Wave, &mut Context) -> Result;
+
+pub fn meaning(operation: Operation) -> Option<(Meaning, Bound)> {
     use {Format::*, Function::*, Meaning::*, Relation::*};
     include!(concat!(env!("OUT_DIR"), "/scalar.rs"))
 }
 
-#[derive(Debug)]
-pub struct Scalar {
-    function: Function,
-    format: Format,
-    /// A function of one source has the old result as its second.
-    sources: [Place; 2],
-    result: Place,
-    wide: bool,
-    sets_scc: bool,
-    /// For those that write `exec`, whether the result is its old value.
-    saves_exec: Option<bool>,
+impl Meaning {
+    const fn parts(self) -> (Function, Format) {
+        match self {
+            Meaning::Value(function, format) | Meaning::Exec(function, format, _) => {
+                (function, format)
+            }
+            Meaning::Update(function) => (function, Format::I32),
+        }
+    }
 }
 
-impl Scalar {
-    pub fn new(meaning: Meaning, operands: &Operands) -> Scalar {
-        let (function, format, saves_exec) = match meaning {
-            Meaning::Value(function, format) => (function, format, None),
-            Meaning::Update(function) => (function, Format::I32, None),
-            Meaning::Exec(function, format, saves) => (function, format, Some(saves)),
+pub fn lower((meaning, bound): (Meaning, Bound), operands: &Operands, out: &mut Emitter) {
+    let result = operands.result_place();
+    // A function of one source has the old result, or `exec`, as its second.
+    let mut sources = match meaning {
+        Meaning::Exec(..) => [result, Place::Scalar(code::EXEC)],
+        _ => [result; 2],
+    };
+    for (slot, source) in sources.iter_mut().zip(operands.sources()) {
+        *slot = match (source.operand.role, source.place) {
+            (Role::Simm, Place::Constant(bits)) => {
+                Place::Constant(extend(bits, 16, meaning.parts().1.is_signed()))
+            }
+            (_, place) => place,
         };
-        let result = operands.result_place();
-        let mut sources = [
-            result,
-            saves_exec.map_or(result, |_| Place::Scalar(code::EXEC)),
-        ];
-        for (slot, source) in sources.iter_mut().zip(operands.sources()) {
-            *slot = match (source.operand.role, source.place) {
-                (wavesmith_isa::Role::Simm, Place::Constant(bits)) => {
-                    Place::Constant(extend(bits, 16, format.is_signed()))
-                }
-                (_, place) => place,
-            };
-        }
-        Scalar {
-            function,
-            format,
-            sources,
-            result,
-            wide: operands
-                .result()
-                .is_some_and(|result| result.operand.dwords == 2),
-            sets_scc: operands.writes_implicitly(&[Special::Scc]),
-            saves_exec,
-        }
     }
+    let low = if let Place::Scalar(code) = result {
+        code
+    } else {
+        code::DISCARD
+    };
+    let is_wide = operands
+        .result()
+        .is_some_and(|result| result.operand.dwords == 2);
+    let sets_scc = operands.writes_implicitly(&[Special::Scc]);
+    let only_if = |is_written: bool, code: u8| if is_written { code } else { code::DISCARD };
+    let inputs = sources.map(|source| out.input(source));
+    out.push(Op {
+        outputs: [low, only_if(is_wide, low + 1), only_if(sets_scc, code::SCC)],
+        ..Op::new(Handler::plain(bound), &inputs)
+    });
+}
 
-    #[inline(always)]
-    pub fn execute(&self, wave: &mut Wave) {
-        let (a, b) = (wave.uniform(self.sources[0]), wave.uniform(self.sources[1]));
-        let (function, scc) = (self.function, wave.scc());
-        // With the format known, its masks and extensions cost nothing.
-        let (mut value, scc) = match self.format {
-            Format::U32 => evaluate(function, Format::U32, a, b, scc),
-            Format::I32 => evaluate(function, Format::I32, a, b, scc),
-            format => evaluate(function, format, a, b, scc),
-        };
-        if let Some(saves) = self.saves_exec {
-            wave.set_uniform(Place::Scalar(code::EXEC), value, self.wide);
-            value = if saves { b } else { value };
-        }
-        wave.set_uniform(self.result, value, self.wide);
-        if self.sets_scc {
-            wave.set_scc(scc);
-        }
+fn handler<K: Known<Meaning>>(op: &Op, wave: &mut Wave, _: &mut Context) -> Result {
+    let (function, format) = const { K::MEANING.parts() };
+    let (a, b) = (op.inputs[0].uniform(wave), op.inputs[1].uniform(wave));
+    let (mut value, scc) = evaluate(function, format, a, b, wave.scc());
+    if let Meaning::Exec(_, _, saves) = K::MEANING {
+        wave.set_uniform(Place::Scalar(code::EXEC), value, format.bits() == 64);
+        value = if saves { b } else { value };
     }
+    wave.set_scalar(op.outputs[0], value as u32);
+    if format.bits() == 64 {
+        wave.set_scalar(op.outputs[1], (value >> 32) as u32);
+    }
+    wave.set_scalar(op.outputs[2], scc.into());
+    Ok(())
 }
 
 /// The result, and what `scc` becomes if the operation writes it.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn evaluate(function: Function, format: Format, a: u64, b: u64, scc: bool) -> (u64, bool) {
     use Function::*;
     let (a, b) = (format.extend(a), format.extend(b));

@@ -1,7 +1,14 @@
 //! Host vector instructions, chosen at run time.
 //!
 //! Loops over lanes are plain Rust. [`Simd::run`] has the compiler build such a loop once for each
-//! set of instructions, so the portable path is the same source.
+//! set of instructions, so the portable path is the same source. A [`Handler`] is built
+//! likewise, and its level is chosen once, when its instruction is decoded.
+
+#![expect(unsafe_code)]
+
+use crate::fault::Result;
+use crate::op::{Context, Op};
+use crate::wave::Wave;
 
 /// The widest vector instructions that this processor has. Only [`Simd::detect`] names a level,
 /// which is what makes running it sound.
@@ -35,21 +42,9 @@ impl Simd {
         Simd::PORTABLE
     }
 
-    /// Every level that this processor has.
-    #[cfg(test)]
-    pub fn available() -> Vec<Simd> {
-        let best = Simd::detect();
-        #[cfg(target_arch = "x86_64")]
-        if matches!(best.0, Level::Avx512) {
-            return vec![Simd::PORTABLE, Simd(Level::Avx2), best];
-        }
-        vec![Simd::PORTABLE, best]
-    }
-
     /// Calls `work`, which must be `#[inline(always)]` down to its loops. It gets its data as
     /// arguments because only then does the compiler know that the two do not overlap.
     #[inline(always)]
-    #[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
     pub fn run<I: ?Sized, O: ?Sized, R>(
         self,
         input: &I,
@@ -65,6 +60,88 @@ impl Simd {
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => unsafe { avx512(input, output, work) },
         }
+    }
+}
+
+/// What an [`Op`] does.
+pub trait Work {
+    /// Must be `#[inline(always)]` down to its loops. `simd` is a constant.
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result;
+}
+
+/// Some [`Work`], built for instructions that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub struct Handler(unsafe fn(&Op, &mut Wave, &mut Context) -> Result);
+
+impl Handler {
+    /// For work that gains nothing from vector instructions.
+    pub fn plain(work: fn(&Op, &mut Wave, &mut Context) -> Result) -> Handler {
+        Handler(work)
+    }
+
+    #[inline(always)]
+    pub fn call(self, op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+        // SAFETY: a handler is a safe function, or one that `Simd::vector_handler` chose after
+        // finding its features.
+        unsafe { self.0(op, wave, context) }
+    }
+}
+
+impl Simd {
+    pub fn handler<W: Work>(self) -> Handler {
+        let portable =
+            Handler::plain(|op, wave, context| W::run(op, wave, context, Simd::PORTABLE));
+        self.vector_handler::<W>().unwrap_or(portable)
+    }
+
+    /// `None` on an x86 without AVX2, which has no fused multiply-add either.
+    #[cfg(target_arch = "x86_64")]
+    pub fn vector_handler<W: Work>(self) -> Option<Handler> {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
+        fn run<W: Work>(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+            W::run(op, wave, context, Simd(Level::Avx2))
+        }
+        self.has_wide_moves().then_some(Handler(run::<W>))
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    pub fn vector_handler<W: Work>(self) -> Option<Handler> {
+        Some(Handler::plain(|op, wave, context| {
+            W::run(op, wave, context, Simd::PORTABLE)
+        }))
+    }
+
+    /// Whether [`Simd::transpose`] is quick, and moves 16 bytes in one piece.
+    #[inline(always)]
+    pub fn has_wide_moves(self) -> bool {
+        !matches!(self.0, Level::Portable)
+    }
+
+    /// Turns the two 4 by 4 matrices that lie side by side in `rows`. That takes four dwords of each
+    /// of eight lanes to eight lanes of each of four registers, and back.
+    #[inline(always)]
+    pub fn transpose(self, rows: [[[u32; 4]; 2]; 4]) -> [[[u32; 4]; 2]; 4] {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_wide_moves() {
+            use std::arch::x86_64::*;
+            // SAFETY: `detect` found AVX2. Left to itself, the compiler moves single dwords.
+            return unsafe {
+                let row = |index: usize| {
+                    let [low, high] = rows[index];
+                    _mm256_set_m128i(bytemuck::cast(high), bytemuck::cast(low))
+                };
+                let (a, b, c, d) = (row(0), row(1), row(2), row(3));
+                let (ab_low, ab_high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+                let (cd_low, cd_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+                bytemuck::cast([
+                    _mm256_unpacklo_epi64(ab_low, cd_low),
+                    _mm256_unpackhi_epi64(ab_low, cd_low),
+                    _mm256_unpacklo_epi64(ab_high, cd_high),
+                    _mm256_unpackhi_epi64(ab_high, cd_high),
+                ])
+            };
+        }
+        [0, 1, 2, 3].map(|column| [0, 1].map(|side| rows.map(|row| row[side][column])))
     }
 }
 

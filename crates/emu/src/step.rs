@@ -1,36 +1,28 @@
-//! An instruction that is ready to run.
+//! An instruction that has been decoded: its ops, and what those who watch need to know of it.
 
-use wavesmith_isa::{Instruction, Operation};
+use std::ops::Range;
 
-use crate::control::{self, Control};
+use wavesmith_isa::{Encoding, Gpu, Instruction, Operation, RegisterFile, Role, Trait, Value};
+
+use crate::control::{self, Control, Flow, Upkeep};
 use crate::fault::{Fault, Result};
 use crate::lanes::{self, Exchange};
 use crate::matrix::{self, Multiply};
-use crate::memory::port::Port;
-use crate::memory::tensor::{self, TileCopy};
-use crate::memory::{self, Transfer};
+use crate::memory::scope::Scope;
+use crate::memory::{self, tensor};
+use crate::op::{Detail, Emitter, Op, detail};
 use crate::operands::{Allocation, Offsets, Operands, Placed};
-use crate::scalar::{self, Scalar};
-use crate::simd::Simd;
-use crate::vector::{self, Arithmetic, Temporaries};
-use crate::wave::Wave;
-use crate::wide::{self, Wide};
-
-/// What the scheduler must do after an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flow {
-    Next,
-    /// Let other waves run.
-    Yield,
-    /// Carry out the barrier instruction.
-    Barrier,
-    End,
-}
+use crate::simd::Handler;
+use crate::uses::{Reach, Register, Use, Uses};
+use crate::vector::transfer::Rest;
+use crate::waits::Counting;
+use crate::wave::{Place, code};
+use crate::{scalar, vector, wide};
 
 /// What an operation does, by the unit that does it.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Meaning {
-    Scalar(scalar::Meaning),
+    Scalar((scalar::Meaning, scalar::Bound)),
     Control(control::Meaning),
     Vector(vector::Meaning),
     Wide(wide::Meaning),
@@ -41,8 +33,8 @@ pub enum Meaning {
 }
 
 impl Meaning {
-    pub fn of(operation: Operation) -> Option<Meaning> {
-        None.or_else(|| vector::meaning(operation).map(Meaning::Vector))
+    pub fn of(operation: Operation, gpu: Gpu) -> Option<Meaning> {
+        None.or_else(|| vector::meaning(operation, gpu).map(Meaning::Vector))
             .or_else(|| scalar::meaning(operation).map(Meaning::Scalar))
             .or_else(|| control::meaning(operation).map(Meaning::Control))
             .or_else(|| memory::meaning(operation).map(Meaning::Memory))
@@ -53,32 +45,33 @@ impl Meaning {
     }
 }
 
-#[derive(Debug)]
-pub enum Action {
-    Scalar(Scalar),
-    Control(Control),
-    Vector(Arithmetic),
-    Wide(Box<Wide>),
-    Lanes(Exchange),
-    Matrix(Box<Multiply>),
-    Memory(Box<Transfer>),
-    Tensor(TileCopy),
+/// What an instruction has to do with memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Traffic {
+    None,
+    Access {
+        scope: Scope,
+        /// Whether it may arrive at a barrier in the LDS.
+        arrives: bool,
+        /// Whether it moves data between memory and the LDS.
+        is_copy: bool,
+    },
+    Cache(Upkeep, Scope),
 }
 
 #[derive(Debug)]
 pub struct Step {
-    pub action: Action,
     pub address: u64,
     pub instruction: Instruction,
-    /// For those who watch the run.
-    pub operands: Vec<Placed>,
-}
-
-/// What an instruction can reach beside its wave.
-pub struct Surroundings<'a> {
-    pub simd: Simd,
-    pub temporaries: &'a mut Temporaries,
-    pub port: Port<'a>,
+    /// Its ops among those of its block.
+    pub ops: Range<usize>,
+    pub uses: Box<[Use]>,
+    /// Whether it writes every lane that its uses say.
+    pub writes_surely: bool,
+    pub traffic: Traffic,
+    pub counting: Option<Box<Counting>>,
+    /// If it ends its block, what follows.
+    pub flow: Option<Flow>,
 }
 
 impl Step {
@@ -87,60 +80,201 @@ impl Step {
         address: u64,
         allocation: Allocation,
         offsets: Offsets,
+        out: &mut Emitter,
     ) -> Result<Step> {
-        let mut all = Vec::new();
-        let mut action = None;
+        let mut parts = Vec::new();
         for part in instruction.parts() {
-            let meaning =
-                Meaning::of(part.operation()).ok_or_else(|| Fault::unsupported(part.mnemonic()))?;
-            let operands = Operands::new(part, allocation, offsets)?;
-            action = Some(match (action, Action::new(meaning, &operands, address)?) {
-                (Some(Action::Vector(first)), Action::Vector(second)) => {
-                    Action::Vector(first.beside(second))
-                }
-                (_, action) => action,
-            });
-            all.extend(operands.all);
+            let meaning = Meaning::of(part.operation(), part.gpu())
+                .ok_or_else(|| Fault::unsupported(part.mnemonic()))?;
+            parts.push((meaning, Operands::new(part, allocation, offsets)?));
         }
-        let action = action.ok_or_else(|| Fault::unsupported(instruction))?;
-        Ok(Step {
-            action,
+        let mut step = Step {
             address,
             instruction,
-            operands: all,
-        })
+            ops: out.ops.len()..0,
+            uses: Box::default(),
+            writes_surely: !matches!(instruction.encoding(), Encoding::Dpp | Encoding::E64Dpp),
+            traffic: Traffic::None,
+            counting: None,
+            flow: None,
+        };
+        let mut uses = Uses {
+            all: Vec::new(),
+            mask_dwords: instruction.wave_size().lanes() as usize / 32,
+        };
+        out.start_instruction();
+        let computed: Vec<_> = parts
+            .iter()
+            .filter_map(|(meaning, operands)| match meaning {
+                Meaning::Vector(meaning) => Some((meaning.clone(), operands)),
+                _ => None,
+            })
+            .collect();
+        if computed.len() == parts.len() {
+            vector::lower(&computed, &mut uses, out)?;
+        } else if let [(meaning, operands)] = &parts[..] {
+            list_uses(meaning, operands, &mut uses);
+            step.lower(meaning, operands, &uses, out)?;
+        } else {
+            return Err(Fault::unsupported(instruction));
+        }
+        for (_, operands) in &parts {
+            name_agprs(operands, &mut uses.all);
+        }
+        (step.ops.end, step.uses) = (out.ops.len(), uses.all.into());
+        Ok(step)
     }
 
-    #[inline(always)]
-    pub fn execute(&self, wave: &mut Wave, around: &mut Surroundings<'_>) -> Result<Flow> {
-        wave.address = self.address + self.instruction.size() as u64;
-        match &self.action {
-            Action::Scalar(scalar) => scalar.execute(wave),
-            Action::Control(control) => return control.execute(wave),
-            Action::Vector(arithmetic) => arithmetic.execute(wave, around.temporaries, around.simd),
-            Action::Wide(wide) => wide.execute(wave),
-            Action::Lanes(exchange) => exchange.execute(wave),
-            Action::Matrix(multiply) => {
-                multiply.execute(wave, &mut around.temporaries.matrices, around.simd)
+    fn lower(
+        &mut self,
+        meaning: &Meaning,
+        operands: &Operands,
+        uses: &Uses,
+        out: &mut Emitter,
+    ) -> Result {
+        let (instruction, mut control) = (&operands.instruction, None);
+        match *meaning {
+            Meaning::Scalar(meaning) => scalar::lower(meaning, operands, out),
+            Meaning::Control(meaning) => {
+                if let control::Meaning::Cache(upkeep) = meaning {
+                    self.traffic = Traffic::Cache(upkeep, Scope::of(instruction));
+                }
+                control = Some(Control::new(meaning, operands, self.address));
             }
-            Action::Memory(transfer) => transfer.execute(wave, &mut around.port, around.simd)?,
-            Action::Tensor(copy) => copy.execute(wave, &mut around.port)?,
+            Meaning::Wide(meaning) => {
+                self.writes_surely = false;
+                wide::lower(meaning, operands, out)?;
+            }
+            Meaning::Lanes(meaning) => {
+                self.writes_surely = false;
+                let exchange = Detail::Lanes(Exchange::new(meaning, operands)?.into());
+                out.push(Op::with_detail(out.simd.handler::<Exchange>(), exchange));
+            }
+            Meaning::Matrix(meaning) => {
+                let handler = Handler::plain(|op, wave, context| {
+                    detail!(op, Matrix).execute(wave, &mut context.matrices, context.simd);
+                    Ok(())
+                });
+                out.push(Op::with_detail(
+                    handler,
+                    Detail::Matrix(Multiply::new(meaning, operands)?.into()),
+                ));
+            }
+            Meaning::Memory(meaning) => {
+                let is_copy = instruction.is(Trait::ToLds) || operands.find(Role::Vlds).is_some();
+                self.traffic = Traffic::Access {
+                    scope: Scope::of(instruction),
+                    arrives: meaning.arrives(),
+                    is_copy,
+                };
+                self.writes_surely = !matches!(meaning, memory::Meaning::Block);
+                memory::lower(meaning, operands, out)?;
+            }
+            Meaning::Tensor(meaning) => {
+                self.traffic = Traffic::Access {
+                    scope: Scope::of(instruction),
+                    arrives: true,
+                    is_copy: true,
+                };
+                out.push(tensor::lower(meaning, operands));
+            }
+            Meaning::Vector(_) => unreachable!("vector operations are lowered together"),
         }
-        Ok(Flow::Next)
+        self.counting =
+            Counting::of(instruction, meaning, control.as_ref(), &uses.all).map(Box::new);
+        if let Some(control) = control {
+            self.flow = control.flow();
+            control.emit(out);
+        }
+        Ok(())
+    }
+
+    pub fn writes(&self, place: Place) -> bool {
+        self.uses
+            .iter()
+            .any(|used| used.writes && used.register.place() == place)
+    }
+
+    pub fn writes_exec(&self) -> bool {
+        self.writes(Place::Scalar(code::EXEC)) || self.writes(Place::Scalar(code::EXEC + 1))
+    }
+
+    pub fn is_copy(&self) -> bool {
+        matches!(self.traffic, Traffic::Access { is_copy: true, .. })
+    }
+
+    /// Whether it may read or write the LDS.
+    pub fn may_reach_lds(&self) -> bool {
+        let is_addressed_there =
+            matches!(self.instruction.encoding(), Encoding::Ds | Encoding::Flat);
+        self.is_copy() || (is_addressed_there && self.traffic != Traffic::None)
     }
 }
 
-impl Action {
-    fn new(meaning: Meaning, operands: &Operands, address: u64) -> Result<Action> {
-        Ok(match meaning {
-            Meaning::Scalar(meaning) => Action::Scalar(Scalar::new(meaning, operands)),
-            Meaning::Control(meaning) => Action::Control(Control::new(meaning, operands, address)),
-            Meaning::Vector(meaning) => Action::Vector(Arithmetic::new(meaning, operands)?),
-            Meaning::Wide(meaning) => Action::Wide(Wide::new(meaning, operands)?.into()),
-            Meaning::Lanes(meaning) => Action::Lanes(Exchange::new(meaning, operands)?),
-            Meaning::Matrix(meaning) => Action::Matrix(Multiply::new(meaning, operands)?.into()),
-            Meaning::Memory(meaning) => Action::Memory(Transfer::new(meaning, operands)?.into()),
-            Meaning::Tensor(meaning) => Action::Tensor(TileCopy::new(meaning, operands)),
-        })
+/// The uses of any operation but a vector one, whose parts know theirs better.
+fn list_uses(meaning: &Meaning, operands: &Operands, uses: &mut Uses) {
+    let instruction = &operands.instruction;
+    let ignores_exec = instruction.is(Trait::OneLane)
+        || matches!(
+            meaning,
+            Meaning::Matrix(_) | Meaning::Memory(memory::Meaning::Transposed(_))
+        );
+    let crosses_lanes = matches!(
+        meaning,
+        Meaning::Lanes(_) | Meaning::Wide(wide::Meaning::Widen(.., wide::Scale::ByChosenByte))
+    ) || matches!(instruction.encoding(), Encoding::Dpp | Encoding::E64Dpp);
+    let reach = |is_all: bool| {
+        if is_all {
+            Reach::AllLanes
+        } else {
+            Reach::ActiveLanes
+        }
+    };
+    for &Placed { operand, place } in &operands.all {
+        let (mut bits, mut reads) = (!0, operand.access.reads());
+        match (meaning, operand.role) {
+            // No load fills `exec`, and it is a fault for it to be unwritten.
+            (_, Role::Implicit) if place == Place::Scalar(code::EXEC) => reads = false,
+            (&Meaning::Memory(meaning), Role::Vdst) => {
+                let (field, rest) = memory::field(meaning, operands);
+                (bits, reads) = (if rest == Rest::Kept { field.mask() } else { !0 }, false);
+            }
+            (&Meaning::Memory(meaning), Role::Vdata) => {
+                bits = memory::field(meaning, operands).0.mask()
+            }
+            (Meaning::Lanes(_) | Meaning::Wide(_), _)
+                if operand.element.is_16_bit() && operand.dwords == 1 =>
+            {
+                bits = 0xffff << (16 * u32::from(operand.high_half));
+            }
+            _ => {}
+        }
+        if reads {
+            uses.read(
+                place,
+                operand.dwords.into(),
+                bits,
+                reach(ignores_exec || crosses_lanes),
+            );
+        }
+        if operand.access.writes() {
+            uses.write(place, operand.dwords.into(), bits, reach(ignores_exec));
+        }
+    }
+}
+
+/// A row may have a name as a VGPR and as an AGPR. Messages use the instruction's.
+fn name_agprs(operands: &Operands, uses: &mut [Use]) {
+    for placed in &operands.all {
+        if let (Value::Registers(named), Place::Vector(row)) = (placed.operand.value, placed.place)
+            && named.file == RegisterFile::Agpr
+        {
+            for used in uses.iter_mut() {
+                let index = used.register.0.wrapping_sub(Register::FIRST_VECTOR + row);
+                used.agpr = used
+                    .agpr
+                    .or((index < named.count.into()).then(|| (named.first + index) as u8));
+            }
+        }
     }
 }

@@ -1,94 +1,121 @@
-//! The checks of a strict run. They only watch: values are computed as in a plain run.
+//! The checks of a strict run.
 
-mod races;
+mod clock;
+mod global;
+mod lds;
+mod order;
 mod undefined;
-mod waits;
 
-use self::races::Races;
-pub use self::undefined::FILLS;
-use self::undefined::{Twin, TwinMemory};
-use self::waits::Waits;
+use self::global::GlobalRaces;
+use self::lds::LdsRaces;
+use self::order::Order;
+pub use self::undefined::{FILLS, Twins};
 use crate::barrier::Event;
+use crate::cluster::{Cluster, Slot};
 use crate::dispatch::Dispatch;
-use crate::fault::Result;
-use crate::launch::WaveId;
-use crate::step::{Flow, Surroundings};
-use crate::uses::Names;
-use crate::watch::Taken;
-use crate::wave::Wave;
+use crate::fault::{Allowance, Result};
+use crate::memory::request::Log;
+use crate::memory::scope::Caches;
+use crate::memory::space::Space;
+use crate::step::Traffic;
+use crate::watch::{Taken, Watcher};
 
-pub struct Strict<'a> {
+/// Finds accesses that nothing orders.
+pub struct Races<'a> {
     dispatch: &'a Dispatch<'a>,
-    names: Names,
-    /// For each slot.
-    waves: Vec<(Waits, Twin)>,
-    /// For each workgroup of the cluster.
-    groups: Vec<(Races, TwinMemory)>,
+    caches: Caches,
+    global: Option<GlobalRaces<'a>>,
+    sites: Sites,
 }
 
-impl<'a> Strict<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>, names: Names) -> Strict<'a> {
-        Strict {
+/// Gives the addresses of instructions short numbers.
+#[derive(Default)]
+pub struct Sites {
+    numbers: foldhash::HashMap<u64, u16>,
+    addresses: Vec<u64>,
+}
+
+impl Sites {
+    /// Once the numbers have run out, all get the last, which has no address.
+    fn number(&mut self, address: u64) -> u16 {
+        *self.numbers.entry(address).or_insert_with(|| {
+            let number = self.addresses.len() as u16;
+            self.addresses
+                .extend((number != u16::MAX).then_some(address));
+            number
+        })
+    }
+
+    fn address(&self, number: u16) -> Option<u64> {
+        self.addresses.get(usize::from(number)).copied()
+    }
+}
+
+impl<'a> Races<'a> {
+    pub fn new(dispatch: &'a Dispatch<'a>) -> Races<'a> {
+        let caches = Caches::of(&dispatch.kernel.descriptor);
+        let global = (!dispatch.launch.allows(Allowance::GlobalRace))
+            .then(|| GlobalRaces::new(dispatch, caches));
+        Races {
             dispatch,
-            names,
-            waves: Vec::new(),
-            groups: Vec::new(),
+            caches,
+            global,
+            sites: Sites::default(),
         }
     }
 
-    pub fn start(&mut self, waves: impl Iterator<Item = WaveId>) {
-        let dispatch = self.dispatch;
-        self.waves = waves
-            .map(|id| (Waits::new(self.names), Twin::new(dispatch, id, self.names)))
-            .collect();
-        let groups = 0..self.waves.len() / dispatch.waves;
-        self.groups = groups
-            .map(|_| (Races::new(dispatch.waves), TwinMemory::new(dispatch)))
-            .collect();
-    }
-
-    pub fn twin(&mut self, slot: usize) -> &mut Wave {
-        &mut self.waves[slot].1.wave
-    }
-
-    pub fn order(&mut self, event: Event) {
-        let waves = self.dispatch.waves;
-        match event {
-            Event::Signalled { slot, barrier } => {
-                self.groups[slot / waves]
-                    .0
-                    .signal(slot % waves, barrier, &self.waves[slot].0);
-            }
-            Event::Completed { group, barrier } => self.groups[group].0.complete(barrier),
-            Event::Passed { slot, barrier } => {
-                self.groups[slot / waves].0.pass(slot % waves, barrier)
+    #[inline(never)]
+    fn check(
+        &mut self,
+        (order, groups): &mut (Order, Vec<LdsRaces>),
+        taken: Taken<'_>,
+        log: &Log,
+    ) -> Result {
+        if let Traffic::Cache(upkeep, scope) = taken.step.traffic {
+            order.keep_up(taken.slot, upkeep, scope);
+        }
+        for access in &log.accesses {
+            match (
+                access.space,
+                &mut self.global,
+                groups.get_mut(taken.slot / self.dispatch.waves),
+            ) {
+                (Space::Global, Some(global), _) => {
+                    global.check(access, taken, order, &mut self.sites)?
+                }
+                (Space::Lds, _, Some(lds)) => lds.check(access, taken, order, &mut self.sites)?,
+                _ => {}
             }
         }
-    }
-
-    /// `next` has not been taken yet.
-    pub fn before(&mut self, next: Taken<'_>) -> Result {
-        let (waits, twin) = &mut self.waves[next.slot];
-        waits.check(next)?;
-        twin.note_sources(next);
         Ok(())
     }
+}
 
-    pub fn after(
+impl Watcher for Races<'_> {
+    /// What its waves know of each other, and the LDS of each workgroup.
+    type Cluster = (Order, Vec<LdsRaces>);
+
+    fn admit(&mut self, cluster: &Cluster) -> Self::Cluster {
+        let (dispatch, count) = (self.dispatch, cluster.groups.len());
+        let groups = (0..count).map(|group| LdsRaces::new(dispatch, group));
+        (Order::new(dispatch, cluster, self.caches), groups.collect())
+    }
+
+    #[inline(always)]
+    fn after(
         &mut self,
+        kept: &mut Self::Cluster,
         taken: Taken<'_>,
-        outcome: Result<Flow>,
-        around: &mut Surroundings<'_>,
-    ) -> Result<Flow> {
-        let (waits, twin) = &mut self.waves[taken.slot];
-        let (races, memory) = &mut self.groups[taken.slot / self.dispatch.waves];
-        let flow = outcome.map_err(|fault| twin.blame(fault, taken))?;
-        waits.issue(taken);
-        races.check(taken, waits)?;
-        twin.follow(taken, memory, around)?;
-        if flow == Flow::End {
-            waits.finish_all();
+        log: &Log,
+        outcome: Result,
+    ) -> Result {
+        match taken.step.traffic {
+            Traffic::None => outcome,
+            _ => outcome.and_then(|()| self.check(kept, taken, log)),
         }
-        Ok(flow)
+    }
+
+    fn order(&mut self, (order, _): &mut Self::Cluster, event: Event, slots: &[Slot]) {
+        order.follow(event, slots);
     }
 }

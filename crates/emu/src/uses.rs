@@ -1,134 +1,64 @@
-//! The registers that a step reads and writes, for those who watch a run.
+//! The registers that an instruction reads and writes.
 
-use wavesmith_isa::{Encoding, Gpu, Role, Special, Trait};
+use wavesmith_isa::{Gpu, Special};
 
-use crate::operands::{Allocation, FIRST_TTMP, Placed};
-use crate::step::{Action, Step};
+use crate::operands::FIRST_TTMP;
 use crate::wave::{Place, Wave, code};
+
+/// A scalar or a vector register: an entry of a wave's scalars, or after those a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Register(pub u16);
+
+impl Register {
+    pub const FIRST_VECTOR: u16 = 256;
+
+    fn at(place: Place) -> Option<Register> {
+        match place {
+            Place::Vector(row) => Some(Register(Register::FIRST_VECTOR + row)),
+            Place::Scalar(code::DISCARD) | Place::Constant(_) => None,
+            Place::Scalar(code) | Place::IsEmpty(code) => Some(Register(code.into())),
+        }
+    }
+
+    pub fn place(self) -> Place {
+        match self.0.checked_sub(Register::FIRST_VECTOR) {
+            Some(row) => Place::Vector(row),
+            None => Place::Scalar(self.0 as u8),
+        }
+    }
+
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// The lanes in which a register is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    ActiveLanes,
+    AllLanes,
+}
+
+impl Reach {
+    #[inline(always)]
+    pub fn lanes(self, exec: u64) -> u64 {
+        if self == Reach::ActiveLanes { exec } else { !0 }
+    }
+}
 
 /// Part of one register.
 #[derive(Clone, Copy, Debug)]
 pub struct Use {
-    pub place: Place,
+    pub register: Register,
     pub bits: u32,
-    /// For a scalar register, all.
-    pub lanes: u64,
+    pub reach: Reach,
     pub writes: bool,
+    /// If it is an AGPR, its number as one.
+    pub agpr: Option<u8>,
 }
 
 impl Use {
-    pub fn overlaps(&self, other: &Use) -> bool {
-        self.place == other.place && self.bits & other.bits != 0 && self.lanes & other.lanes != 0
-    }
-}
-
-/// Replaces `uses` with those of `step`, if `wave` were to take it now.
-pub fn list(step: &Step, wave: &Wave, uses: &mut Vec<Use>) {
-    uses.clear();
-    let crosses_lanes = matches!(step.action, Action::Lanes(_))
-        || matches!(
-            step.instruction.encoding(),
-            Encoding::Dpp | Encoding::E64Dpp
-        );
-    let ignores_exec =
-        matches!(step.action, Action::Matrix(_)) || step.instruction.is(Trait::OneLane);
-    let mut add = |place: Place, dwords: usize, bits: u32, writes: bool| {
-        let lanes = match place {
-            Place::Vector(_) if ignores_exec || (crosses_lanes && !writes) => wave.all_lanes,
-            Place::Vector(_) => wave.exec(),
-            Place::Scalar(code) if code != code::DISCARD => !0,
-            _ => return,
-        };
-        uses.extend((0..dwords).map(|dword| Use {
-            place: place.dword(dword),
-            bits,
-            lanes,
-            writes,
-        }));
-    };
-    if let Action::Vector(arithmetic) = &step.action {
-        let mask_dwords = wave.lane_count() / 32;
-        for part in arithmetic.parts() {
-            for source in part.sources.iter().flatten() {
-                add(
-                    source.place,
-                    1 + usize::from(source.wide),
-                    source.field.mask(),
-                    false,
-                );
-            }
-            part.condition
-                .into_iter()
-                .for_each(|mask| add(mask, mask_dwords, !0, false));
-            part.target.iter().for_each(|target| {
-                add(
-                    target.place,
-                    1 + usize::from(target.wide),
-                    target.written(),
-                    true,
-                )
-            });
-            for mask in part
-                .flag
-                .into_iter()
-                .chain(part.flag_to_exec.then_some(Place::Scalar(code::EXEC)))
-            {
-                add(
-                    mask,
-                    if mask == Place::Scalar(code::SCC) {
-                        1
-                    } else {
-                        mask_dwords
-                    },
-                    !0,
-                    true,
-                );
-            }
-        }
-        return;
-    }
-    for &Placed { operand, place } in &step.operands {
-        let (mut bits, mut reads) = (!0, operand.access.reads());
-        match (&step.action, operand.role) {
-            (Action::Memory(transfer), Role::Vdst) => {
-                (bits, reads) = (
-                    if transfer.clears_rest {
-                        !0
-                    } else {
-                        transfer.field.mask()
-                    },
-                    false,
-                );
-            }
-            (Action::Memory(transfer), Role::Vdata) => bits = transfer.field.mask(),
-            (Action::Lanes(_) | Action::Wide(_), _)
-                if operand.element.is_16_bit() && operand.dwords == 1 =>
-            {
-                bits = 0xffff << (16 * u32::from(operand.high_half));
-            }
-            _ => {}
-        }
-        for writes in [
-            reads.then_some(false),
-            operand.access.writes().then_some(true),
-        ]
-        .into_iter()
-        .flatten()
-        {
-            add(place, operand.dwords.into(), bits, writes);
-        }
-    }
-}
-
-/// Gives registers their names.
-#[derive(Clone, Copy)]
-pub struct Names {
-    pub allocation: Allocation,
-    pub gpu: Gpu,
-}
-
-impl Names {
-    pub fn of(self, place: Place) -> String {
+    pub fn name(&self, gpu: Gpu) -> String {
         use Special::*;
         let named = [
             VccLo,
@@ -141,19 +71,57 @@ impl Names {
             XnackMaskLo,
             XnackMaskHi,
         ];
-        match place {
-            Place::Vector(row) if row < self.allocation.vgprs => format!("v{row}"),
-            Place::Vector(row) => format!("a{}", row - self.allocation.vgprs),
-            Place::Scalar(code::SCC) => "scc".to_owned(),
-            Place::Scalar(code) => match named
-                .iter()
-                .find(|special| special.code(self.gpu) == Some(code))
-            {
-                Some(special) => special.name().to_owned(),
-                None if code >= FIRST_TTMP => format!("ttmp{}", code - FIRST_TTMP),
-                None => format!("s{code}"),
-            },
-            Place::Constant(_) | Place::IsEmpty(_) => "a constant".to_owned(),
+        match (self.register.place(), self.agpr) {
+            (_, Some(number)) => format!("a{number}"),
+            (Place::Scalar(code::SCC), _) => "scc".to_owned(),
+            (Place::Scalar(code), _) => {
+                match named.iter().find(|special| special.code(gpu) == Some(code)) {
+                    Some(special) => special.name().to_owned(),
+                    None if code >= FIRST_TTMP => format!("ttmp{}", code - FIRST_TTMP),
+                    None => format!("s{code}"),
+                }
+            }
+            _ => format!("v{}", self.register.0 - Register::FIRST_VECTOR),
         }
+    }
+
+    pub fn lanes(&self, wave: &Wave) -> u64 {
+        self.reach.lanes(wave.exec()) & wave.all_lanes
+    }
+}
+
+/// Collects the uses of an instruction.
+pub struct Uses {
+    pub all: Vec<Use>,
+    /// The registers that a lane mask takes.
+    pub mask_dwords: usize,
+}
+
+impl Uses {
+    pub fn read(&mut self, place: Place, dwords: usize, bits: u32, reach: Reach) {
+        self.add(place, dwords, bits, reach, false);
+    }
+
+    pub fn write(&mut self, place: Place, dwords: usize, bits: u32, reach: Reach) {
+        self.add(place, dwords, bits, reach, true);
+    }
+
+    fn add(&mut self, place: Place, dwords: usize, bits: u32, reach: Reach, writes: bool) {
+        let Some(Register(first)) = Register::at(place) else {
+            return;
+        };
+        let (dwords, reach) = match place {
+            Place::Vector(_) => (dwords, reach),
+            Place::IsEmpty(_) => (self.mask_dwords, Reach::AllLanes),
+            _ => (dwords, Reach::AllLanes),
+        };
+        let registers = (first..first + dwords as u16).map(Register);
+        self.all.extend(registers.map(|register| Use {
+            register,
+            bits,
+            reach,
+            writes,
+            agpr: None,
+        }));
     }
 }

@@ -1,14 +1,20 @@
 //! The state of a wave.
 
-use crate::number::{Format, Rounding};
-use crate::row::{Row, join};
+use crate::number::{Format, Rounding, ones};
+use crate::row::{HALF, Row, join};
 
 /// The places in [`Wave::scalars`] that no numbered register has. Most are the hardware's codes.
 pub mod code {
     pub const VCC: u8 = 106;
     pub const EXEC: u8 = 126;
-    /// Where results for `null` go.
+    /// The entries from here on are the emulator's own. Results for `null` go to the first 16.
     pub const DISCARD: u8 = 128;
+    /// Pairs that always hold 0, 1 and -1: as masks, no lane, the first and all.
+    pub const ZERO: u8 = 144;
+    pub const FIRST_LANE: u8 = 146;
+    pub const ALL_LANES: u8 = 148;
+    /// Where the pairs start that carry values between the ops of an instruction.
+    pub const TEMPORARY: u8 = 150;
     pub const SCC: u8 = 253;
 }
 
@@ -39,7 +45,7 @@ impl Place {
 }
 
 /// The hardware's `MODE` register.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Mode(pub u32);
 
 impl Mode {
@@ -48,6 +54,24 @@ impl Mode {
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const HALF_OVERFLOW: u32 = 1 << 23;
+    /// On gfx9: `m0` holds an index, and says which operands it is added to.
+    pub const INDEXED: u32 = 1 << 27;
+    /// On gfx1250: two high bits for the numbers of the result and of each of three sources.
+    const BANKS_SHIFT: u32 = 12;
+
+    /// The banks in the order of `s_set_vgpr_msb`, which has the result's last.
+    pub fn banks(self) -> u8 {
+        ((self.0 >> Mode::BANKS_SHIFT) as u8).rotate_right(2)
+    }
+
+    pub fn with_banks(self, banks: u8) -> Mode {
+        let bits = u32::from(banks.rotate_left(2)) << Mode::BANKS_SHIFT;
+        self.with(bits, 0xff << Mode::BANKS_SHIFT)
+    }
+
+    pub fn with(self, bits: u32, mask: u32) -> Mode {
+        Mode(self.0 & !mask | bits & mask)
+    }
 
     #[inline(always)]
     pub fn has(self, bit: u32) -> bool {
@@ -82,18 +106,10 @@ impl Mode {
     }
 }
 
-/// How the numbers of vector registers are changed before they are used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Renumbering {
-    #[default]
-    None,
-    /// `m0` holds an index, and says which operands it is added to.
-    Indexed,
-    /// Two high bits for each of three sources and the result.
-    Banked(u8),
-}
+/// The rows after a wave's registers, which carry values between the ops of an instruction.
+pub const TEMPORARY_ROWS: usize = 10;
 
-/// Registers and private memory. `vectors` holds the VGPRs and then the AGPRs.
+/// Registers and private memory. `vectors` holds the VGPRs, the AGPRs and the temporary rows.
 #[derive(Clone, Debug)]
 pub struct Wave {
     pub scalars: [u32; 256],
@@ -105,13 +121,16 @@ pub struct Wave {
     /// A bit for each lane of a wave of this size.
     pub all_lanes: u64,
     pub mode: Mode,
-    pub renumbering: Renumbering,
     /// Its position in its workgroup.
     pub number: u32,
     /// What `IB_STS2` tells of its cluster.
     pub cluster_status: u32,
     /// Counts reads of the clock, so that each gives a later time.
     pub clock: u64,
+    /// The last two addresses that it read past the caches.
+    polled: [u64; 2],
+    /// Whether it has read one of those again, as a wave does that waits for another.
+    pub is_polling: bool,
 }
 
 impl Wave {
@@ -124,22 +143,65 @@ impl Wave {
             address: 0,
             all_lanes: 0,
             mode: Mode::default(),
-            renumbering: Renumbering::None,
             number: 0,
             cluster_status: 0,
             clock: 0,
+            polled: [0; 2],
+            is_polling: false,
+        }
+    }
+
+    /// Makes it a new wave with this many lanes and rows of registers, which all hold `fill`.
+    pub fn reset(&mut self, lanes: u32, rows: usize, fill: u32) {
+        self.scalars.fill(0);
+        self.scalars[..code::DISCARD.into()].fill(fill);
+        self.set_scc(fill & 1 != 0);
+        self.set_uniform(Place::Scalar(code::FIRST_LANE), 1, true);
+        self.set_uniform(Place::Scalar(code::ALL_LANES), !0, true);
+        self.all_lanes = ones(lanes);
+        self.vectors.clear();
+        self.vectors.resize(rows + TEMPORARY_ROWS, Row::splat(fill));
+        self.scratch.clear();
+        (self.clock, self.polled, self.is_polling) = (0, [0; 2], false);
+    }
+
+    /// Notes a read that no cache answers.
+    pub fn poll(&mut self, address: u64) {
+        match self.polled.contains(&address) {
+            true => self.is_polling = true,
+            false => self.polled = [address, self.polled[0]],
         }
     }
 
     #[inline(always)]
     pub fn lane_count(&self) -> usize {
-        if self.all_lanes >> 32 == 0 { 32 } else { 64 }
+        HALF * self.halves()
     }
 
     #[inline(always)]
-    fn pair(&self, code: u8) -> u64 {
-        let dword = |code: u8| self.scalars[usize::from(code)];
-        join(dword(code), dword(code.wrapping_add(1)))
+    pub fn halves(&self) -> usize {
+        if self.all_lanes >> 32 == 0 { 1 } else { 2 }
+    }
+
+    #[inline(always)]
+    pub fn scalar(&self, code: u8) -> u32 {
+        self.scalars[usize::from(code)]
+    }
+
+    #[inline(always)]
+    pub fn set_scalar(&mut self, code: u8, value: u32) {
+        self.scalars[usize::from(code)] = value;
+    }
+
+    /// One half of the lane mask at `code`.
+    #[inline(always)]
+    pub fn half_mask(&self, code: u8, half: usize) -> u32 {
+        self.scalar(code.wrapping_add(half as u8))
+    }
+
+    #[inline(always)]
+    pub fn pair(&self, code: u8) -> u64 {
+        join(self.scalar(code), self.scalar(code.wrapping_add(1)))
     }
 
     #[inline(always)]
@@ -195,12 +257,6 @@ impl Wave {
                 self.scalars[usize::from(code.wrapping_add(1))] = (value >> 32) as u32;
             }
         }
-    }
-
-    /// Writes a lane mask, which takes one register or two.
-    #[inline(always)]
-    pub fn set_mask(&mut self, place: Place, mask: u64) {
-        self.set_uniform(place, mask, self.lane_count() == 64);
     }
 
     /// Writes the bits `field` in some lanes. A scalar register takes lane 0.

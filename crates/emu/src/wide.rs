@@ -4,14 +4,18 @@
 use wavesmith_isa::{Capability, Generation, Modifier, Operation};
 
 use crate::fault::{Fault, Result};
-use crate::number::{Format, Layout, Rounding, Tiny, element, ones, put_element};
+use crate::number::{Format, Layout, Rounding, Tiny, ones};
+use crate::op::{Context, Detail, Emitter, Op, detail};
 use crate::operands::{Operands, Placed};
-use crate::row::{Row, join, lanes_of};
+use crate::row::{HALF, Half, Row, half_from, write_lanes};
+use crate::simd::{Simd, Work};
+use crate::table::plain_row as row;
+use crate::vector::arithmetic::{Arithmetic, Host};
+use crate::vector::dpp::Dpp;
 use crate::vector::integer::next_random;
 use crate::vector::media::differences;
-use crate::vector::rounding::Precision;
 use crate::vector::transfer::Field;
-use crate::wave::{Mode, Place, Wave};
+use crate::wave::{Mode, Place, Wave, code};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scale {
@@ -26,7 +30,6 @@ pub enum Scale {
 pub enum Meaning {
     Widen(u32, Format, Tiny, Scale),
     Narrow(u32, Tiny, Format, Scale, bool),
-    Dot(Tiny, Tiny),
     Search(u32, bool),
     LookUp(u32),
 }
@@ -36,215 +39,356 @@ pub fn meaning(operation: Operation) -> Option<Meaning> {
     include!(concat!(env!("OUT_DIR"), "/wide.rs"))
 }
 
-/// The dwords of an operand in one lane.
-type List = [u32; 32];
-
 #[derive(Debug)]
 pub struct Wide {
     meaning: Meaning,
     sources: Vec<Placed>,
-    result: Placed,
+    result_dwords: usize,
     /// The part of the first source that is read, and of the result that is written.
     source_field: Field,
     result_field: Field,
-    unsigned_zero: bool,
-    /// On gfx1250, `clamp` turns fp8 into the format of scales.
-    is_scale_format: bool,
+    /// The layout of the tiny floats, and if they are read, the value of each code.
+    tiny: Layout,
+    values: Option<Box<[f32; 256]>>,
     /// On gfx1250, a random number serves two elements of a list.
     halves_random: bool,
+    saturates: bool,
     clamp: bool,
     scale_choice: u32,
-    /// The `neg_lo` and `neg_hi` of a dot product's addend.
-    addend_signs: [bool; 2],
-    dpp: Option<Box<crate::vector::dpp::Dpp>>,
 }
 
-impl Wide {
-    pub fn new(meaning: Meaning, operands: &Operands) -> Result<Wide> {
-        let result = operands
-            .result()
-            .ok_or_else(|| Fault::unsupported(operands.instruction))?;
-        let sources: Vec<_> = operands.sources().collect();
-        let (source_field, result_field) = fields(meaning, operands, &sources, result);
-        let clamp = operands.has(Modifier::Clamp);
-        let is_gfx125 = operands.gpu().generation() >= Generation::Gfx125;
-        Ok(Wide {
-            meaning,
-            sources,
-            result,
-            source_field,
-            result_field,
-            unsigned_zero: operands.gpu().has(Capability::UnsignedZeroFp8),
-            is_scale_format: clamp && is_gfx125,
-            halves_random: is_gfx125 && matches!(meaning, Meaning::Narrow(2.., ..)),
-            clamp,
-            scale_choice: operands.bits(Modifier::ScaleSel),
-            addend_signs: [Modifier::NegLo, Modifier::NegHi]
-                .map(|signs| operands.bits(signs) & 4 != 0),
-            dpp: crate::vector::dpp::Dpp::of(operands)?,
-        })
+pub fn lower(meaning: Meaning, operands: &Operands, out: &mut Emitter) -> Result {
+    let Some(
+        result @ Placed {
+            place: Place::Vector(first),
+            ..
+        },
+    ) = operands.result()
+    else {
+        return Err(Fault::unsupported(operands.instruction));
+    };
+    let mut sources: Vec<_> = operands.sources().collect();
+    let (source_field, result_field) = fields(meaning, operands, &sources, result);
+    let mut lanes = code::EXEC;
+    if let Some(dpp) = Dpp::of(operands)? {
+        let (input, moved) = (out.input(sources[0].place), out.temporary_row(0));
+        let dwords = sources[0].operand.dwords.min(2);
+        lanes = dpp.emit(input, dwords.into(), moved, out);
+        (sources[0].place, sources[0].operand.dwords) = (Place::Vector(moved), dwords);
     }
-
-    pub fn execute(&self, wave: &mut Wave) {
-        let mut lanes = wave.exec();
-        let mut first = [wave.row(self.sources[0].place), Row::ZERO];
-        if let Some(dpp) = &self.dpp {
-            let source = crate::vector::transfer::Source::new(self.sources[0].place, Format::U32);
-            lanes = dpp.fetch(&source, wave, &mut first);
+    let (clamp, gpu) = (operands.has(Modifier::Clamp), operands.gpu());
+    let is_gfx125 = gpu.generation() == Generation::Gfx125;
+    let tiny = match meaning {
+        // On gfx1250, `clamp` turns fp8 into the format of scales.
+        Meaning::Widen(_, _, tiny, _) | Meaning::Narrow(_, tiny, ..) if !(clamp && is_gfx125) => {
+            tiny.layout(gpu.has(Capability::UnsignedZeroFp8))
         }
-        let mut rows = vec![Row::ZERO; self.result.operand.dwords.into()];
-        for lane in lanes_of(lanes) {
-            let mut sources = [[0; 32]; 3];
-            for (list, source) in sources.iter_mut().zip(&self.sources) {
-                for (index, dword) in list
-                    .iter_mut()
-                    .enumerate()
-                    .take(source.operand.dwords.into())
-                {
-                    *dword = wave.lane(source.place.dword(index), lane);
-                }
+        _ => Layout::E5M3,
+    };
+    let value = |code: usize| tiny.decode(code as u64) as f32;
+    let wide = Wide {
+        meaning,
+        sources,
+        result_dwords: result.operand.dwords.into(),
+        source_field,
+        result_field,
+        tiny,
+        values: matches!(meaning, Meaning::Widen(..)).then(|| Box::new(std::array::from_fn(value))),
+        halves_random: is_gfx125 && matches!(meaning, Meaning::Narrow(2.., ..)),
+        saturates: out.mode.has(Mode::HALF_OVERFLOW),
+        clamp,
+        scale_choice: operands.bits(Modifier::ScaleSel),
+    };
+    let op = Op::with_detail(out.simd.handler::<Wide>(), Detail::Wide(wide.into()));
+    out.push(Op {
+        result: first,
+        lanes,
+        ..op
+    });
+    Ok(())
+}
+
+impl Work for Wide {
+    #[inline(always)]
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, _: Simd) -> Result {
+        let wide = detail!(op, Wide);
+        let results = &mut context.staged[..wide.result_dwords];
+        for half in 0..wave.halves() {
+            for row in results.iter_mut() {
+                *row.half_mut(half) = [0; HALF];
             }
-            sources[0][0] = (first[0][lane] & self.source_field.mask()) >> self.source_field.shift;
-            for (row, dword) in rows.iter_mut().zip(self.evaluate(&sources, wave, lane)) {
-                row[lane] = dword << self.result_field.shift;
+            Lists {
+                wide,
+                wave,
+                half,
+                results,
+            }
+            .compute();
+            let (field, lanes) = (wide.result_field, wave.half_mask(op.lanes, half));
+            for (row, new) in wave.vectors[op.result.into()..]
+                .iter_mut()
+                .zip(results.iter())
+            {
+                let (old, new) = (row.half_mut(half), new.half(half));
+                let merged = half_from(|lane| {
+                    old[lane] & !field.mask() | new[lane] << field.shift & field.mask()
+                });
+                write_lanes(old, &merged, lanes);
             }
         }
-        for (index, row) in rows.iter().enumerate() {
-            wave.set_row(
-                self.result.place.dword(index),
-                row,
-                lanes,
-                self.result_field.mask(),
-            );
-        }
+        Ok(())
     }
+}
 
-    fn layout(&self, tiny: Tiny) -> Layout {
-        tiny.layout(self.unsigned_zero)
-    }
+/// The lists of half a wave. Each step works on one element of all its lanes.
+struct Lists<'a> {
+    wide: &'a Wide,
+    wave: &'a Wave,
+    half: usize,
+    results: &'a mut [Row],
+}
 
-    fn evaluate(&self, sources: &[List; 3], wave: &Wave, lane: usize) -> List {
-        let [a, b, c] = sources;
-        let mut result = [0; 32];
-        match self.meaning {
+impl Lists<'_> {
+    #[inline(always)]
+    fn compute(&mut self) {
+        match self.wide.meaning {
             Meaning::Widen(count, format, tiny, scale) => {
-                let (to, from) = (format.float().unwrap_or(Layout::F32), self.layout(tiny));
-                let scale = self.scale(scale, from, wave, lane);
-                for index in 0..count {
-                    let code = element(a, index, from.bits()).into();
-                    let value = if self.is_scale_format {
-                        Layout::E5M3
-                    } else {
-                        from
-                    }
-                    .decode(code);
-                    let saturates = to.bits() == 16 && wave.mode.has(Mode::HALF_OVERFLOW);
-                    let code = to.encode(value * scale, Rounding::Nearest, saturates);
-                    put_element(&mut result, index, to.bits(), code as u32);
-                }
+                self.widen(count, format, tiny.layout(false).bits(), scale)
             }
             Meaning::Narrow(count, tiny, format, scale, stochastic) => {
-                let (to, from) = (self.layout(tiny), format.float().unwrap_or(Layout::F32));
-                let is_scaled = scale != Scale::Unscaled;
-                let lists = self.sources.len() - usize::from(is_scaled) - usize::from(stochastic);
-                let scale = self.scale(scale, to, wave, lane);
-                let mut random = sources[lists][0];
-                for index in 0..count {
-                    // Two lists are taken in turn.
-                    let list = index as usize % lists;
-                    let code = element(&sources[list], index / lists as u32, from.bits());
-                    let operand = self.sources[list].operand;
-                    let value =
-                        with_signs(from.decode(code.into()), operand.abs, operand.neg) / scale;
-                    let takes_low_half = self.halves_random && index % 2 == 0;
-                    let rounding = match stochastic {
-                        false => Rounding::Nearest,
-                        true if takes_low_half => Rounding::Stochastic(random << 16),
-                        true if self.halves_random => Rounding::Stochastic(random & !0xffff),
-                        true => Rounding::Stochastic(random),
-                    };
-                    put_element(
-                        &mut result,
-                        index,
-                        to.bits(),
-                        self.narrow(value, to, rounding, wave.mode),
-                    );
-                    if !takes_low_half {
-                        random = next_random(random);
-                    }
-                }
+                self.narrow(count, tiny.layout(false).bits(), format, scale, stochastic);
             }
-            Meaning::Dot(first, second) => {
-                let single = Precision {
-                    layout: Layout::F32,
-                    rounding: Rounding::Nearest,
-                };
-                let addend = with_signs(
-                    Layout::F32.decode(c[0].into()),
-                    self.addend_signs[1],
-                    self.addend_signs[0],
-                );
-                let sum = (0..4).fold(addend, |sum, index| {
-                    let factor = |list: &List, tiny| {
-                        self.layout(tiny).decode(element(list, index, 8).into())
-                    };
-                    single.round(single.fma(factor(a, first), factor(b, second), sum, 0))
-                });
-                result[0] = (sum as f32).to_bits();
-            }
-            Meaning::Search(bits, skips_zeros) => {
-                for index in 0..4 {
-                    let window = join(a[0], a[1]) >> (8 * index);
-                    let sum = differences(window, b[0].into(), 8, skips_zeros)
-                        + u64::from(element(c, index, bits));
-                    let sum = if self.clamp { sum.min(ones(bits)) } else { sum };
-                    put_element(&mut result, index, bits, sum as u32);
-                }
-            }
-            Meaning::LookUp(bits) => {
-                let table = [&b[..self.sources[1].operand.dwords.into()], &a[..2]].concat();
-                for index in 0..16 {
-                    put_element(
-                        &mut result,
-                        index,
-                        bits,
-                        element(&table, element(c, index, 4), bits),
-                    );
-                }
+            Meaning::Search(bits, skips_zeros) => self.search(bits, skips_zeros),
+            Meaning::LookUp(bits) => self.look_up(bits),
+        }
+    }
+
+    /// A dword of a source, or 0 past its end.
+    #[inline(always)]
+    fn dword(&self, source: usize, index: u32) -> Half {
+        let Placed { operand, place } = self.wide.sources[source];
+        match place.dword(index as usize) {
+            _ if index >= operand.dwords.into() => [0; HALF],
+            Place::Vector(row) => *self.wave.vectors[usize::from(row)].half(self.half),
+            place => [self.wave.uniform(place) as u32; HALF],
+        }
+    }
+
+    #[inline(always)]
+    fn element(&self, source: usize, index: u32, bits: u32) -> Half {
+        let start = index * bits
+            + if source == 0 {
+                self.wide.source_field.shift
+            } else {
+                0
+            };
+        let (low, shift, mask) = (
+            self.dword(source, start / 32),
+            start % 32,
+            ones(bits) as u32,
+        );
+        if shift + bits <= 32 {
+            return half_from(|lane| low[lane] >> shift & mask);
+        }
+        let high = self.dword(source, start / 32 + 1);
+        half_from(|lane| (low[lane] >> shift | high[lane] << (32 - shift)) & mask)
+    }
+
+    #[inline(always)]
+    fn put(&mut self, index: u32, bits: u32, values: &Half) {
+        let (dword, shift, mask) = (
+            (index * bits / 32) as usize,
+            index * bits % 32,
+            ones(bits) as u32,
+        );
+        let low = self.results[dword].half_mut(self.half);
+        *low = half_from(|lane| low[lane] | (values[lane] & mask) << shift);
+        if shift + bits > 32 {
+            *self.results[dword + 1].half_mut(self.half) =
+                half_from(|lane| (values[lane] & mask) >> (32 - shift));
+        }
+    }
+
+    /// The 8-bit scale of each lane.
+    #[inline(always)]
+    fn scales(&self, scale: Scale, bits: u32) -> Half {
+        let last = self.dword(self.wide.sources.len() - 1, 0);
+        match scale {
+            Scale::Unscaled => [127; HALF],
+            Scale::ByExponent => half_from(|lane| last[lane] >> 23 & 0xff),
+            Scale::ByChosenByte => {
+                let chosen = [0, 1].map(|own| chosen_scale(self.wide.scale_choice, bits, own));
+                half_from(|lane| {
+                    let (half, byte) = chosen[lane / 16];
+                    last[lane % 16 + 16 * (half as usize % 2)] >> (8 * byte) & 0xff
+                })
             }
         }
-        result
     }
 
-    fn narrow(&self, value: f64, to: Layout, rounding: Rounding, mode: Mode) -> u32 {
-        let saturates = mode.has(Mode::HALF_OVERFLOW);
-        let to = if self.is_scale_format {
-            Layout::E5M3
-        } else {
-            to
+    #[inline(always)]
+    fn widen(&mut self, count: u32, format: Format, bits: u32, scale: Scale) {
+        let Some(table) = self.wide.values.as_deref() else {
+            return;
         };
-        to.encode(value, rounding, saturates) as u32
+        let (scales, saturates) = (self.scales(scale, bits), self.wide.saturates);
+        let single = Host::<f32>::new(format);
+        for index in 0..count {
+            let codes = self.element(0, index, bits);
+            let numbers = half_from(|lane| table[codes[lane] as usize % 256].to_bits());
+            let mut widened = [0; HALF];
+            macro_rules! each {
+                (|$value:ident| $code:expr) => {
+                    for lane in 0..HALF {
+                        let $value = f32::from_bits(numbers[lane]) * single_scale(scales[lane]);
+                        widened[lane] = $code as u32;
+                    }
+                };
+            }
+            // With four bits at most, a product is exact in an f32 unless it overflows.
+            match format {
+                Format::F16 => each!(|value| single.write(Format::F16, value, None)),
+                Format::Bf16 => each!(|value| single.write(Format::Bf16, value, None)),
+                _ => each!(|value| value.to_bits()),
+            }
+            if let Some(layout) = format.float().filter(|_| saturates && format.bits() == 16) {
+                let infinity = layout.exponent_mask() as u32;
+                let overflows = |lane: usize| {
+                    (widened[lane] & 0x7fff == infinity) & f32::from_bits(numbers[lane]).is_finite()
+                };
+                widened = half_from(|lane| widened[lane] - u32::from(overflows(lane)));
+            }
+            self.put(index, format.bits(), &widened);
+        }
     }
 
-    fn scale(&self, scale: Scale, tiny: Layout, wave: &Wave, lane: usize) -> f64 {
-        let place = self
-            .sources
-            .last()
-            .map_or(Place::Constant(0), |last| last.place);
-        match scale {
-            Scale::Unscaled => 1.0,
-            Scale::ByExponent => Layout::scale(wave.lane(place, lane) >> 23),
-            Scale::ByChosenByte => {
-                let (half, byte) = chosen_scale(self.scale_choice, tiny.bits(), lane as u32 / 16);
-                Layout::scale(wave.lane(place, lane % 16 + 16 * half as usize) >> (8 * byte))
+    #[inline(always)]
+    fn narrow(&mut self, count: u32, bits: u32, format: Format, scale: Scale, stochastic: bool) {
+        let wide = self.wide;
+        let lists =
+            wide.sources.len() - usize::from(scale != Scale::Unscaled) - usize::from(stochastic);
+        let scales = self.scales(scale, bits);
+        let mut random = if stochastic {
+            self.dword(lists, 0)
+        } else {
+            [0; HALF]
+        };
+        for index in 0..count {
+            // Two lists are taken in turn.
+            let list = index as usize % lists;
+            let numbers = self.numbers(list, index / lists as u32, format);
+            let takes_low_half = wide.halves_random && index % 2 == 0;
+            let (shift, mask) = (
+                16 * u32::from(takes_low_half),
+                if wide.halves_random { !0xffff } else { !0 },
+            );
+            let mut codes = [0; HALF];
+            macro_rules! each {
+                (|$lane:ident| $rounding:expr) => {
+                    for $lane in 0..HALF {
+                        let inverse = Layout::scale(254_u32.wrapping_sub(scales[$lane]));
+                        let value = f64::from(f32::from_bits(numbers[$lane])) * inverse;
+                        codes[$lane] = wide.tiny.encode(value, $rounding, wide.saturates) as u32;
+                    }
+                };
             }
+            match stochastic {
+                true => each!(|lane| Rounding::Stochastic(random[lane] << shift & mask)),
+                false => each!(|lane| Rounding::Nearest),
+            }
+            self.put(index, bits, &codes);
+            if !takes_low_half {
+                random = half_from(|lane| next_random(random[lane]));
+            }
+        }
+    }
+
+    /// An element of a list of floats as an f32, with the list's `abs` and `neg`.
+    #[inline(always)]
+    fn numbers(&self, list: usize, index: u32, format: Format) -> Half {
+        let (codes, single) = (
+            self.element(list, index, format.bits()),
+            Host::<f32>::new(format),
+        );
+        let numbers = match format {
+            Format::F16 => half_from(
+                #[inline(always)]
+                |lane| single.read(Format::F16, codes[lane].into()).to_bits(),
+            ),
+            _ => half_from(|lane| codes[lane] << (32 - format.bits())),
+        };
+        let operand = self.wide.sources[list].operand;
+        let (cleared, flipped) = (u32::from(operand.abs) << 31, u32::from(operand.neg) << 31);
+        half_from(|lane| numbers[lane] & !cleared ^ flipped)
+    }
+
+    #[inline(always)]
+    fn search(&mut self, bits: u32, skips_zeros: bool) {
+        let (low, high, reference) = (self.dword(0, 0), self.dword(0, 1), self.dword(1, 0));
+        let highest = if self.wide.clamp {
+            ones(bits) as u32
+        } else {
+            !0
+        };
+        for index in 0..4 {
+            let addends = self.element(2, index, bits);
+            let sums = half_from(
+                #[inline(always)]
+                |lane| {
+                    let window = low[lane] >> (8 * index) | high[lane] << 1 << (31 - 8 * index);
+                    let sum = differences(window, reference[lane], 8, skips_zeros);
+                    let (total, overflows) = sum.overflowing_add(addends[lane]);
+                    if overflows & self.wide.clamp {
+                        highest
+                    } else {
+                        total.min(highest)
+                    }
+                },
+            );
+            self.put(index, bits, &sums);
+        }
+    }
+
+    /// The table is the second source, and then the first.
+    #[inline(always)]
+    fn look_up(&mut self, bits: u32) {
+        let length = u32::from(self.wide.sources[1].operand.dwords);
+        let mut table = [[0; HALF]; 4];
+        for (index, dword) in (0..).zip(&mut table) {
+            *dword = if index < length {
+                self.dword(1, index)
+            } else {
+                self.dword(0, index - length)
+            };
+        }
+        for index in 0..16 {
+            let keys = self.element(2, index, 4);
+            let values = half_from(
+                #[inline(always)]
+                |lane| {
+                    let start = keys[lane] * bits;
+                    let (mut low, mut high) = (table[0][lane], table[1][lane]);
+                    for dword in 1..4 {
+                        let is_reached = start >= 32 * dword as u32;
+                        low = if is_reached { table[dword][lane] } else { low };
+                        high = if is_reached {
+                            table[(dword + 1) % 4][lane]
+                        } else {
+                            high
+                        };
+                    }
+                    low >> (start % 32) | high << 1 << (31 - start % 32)
+                },
+            );
+            self.put(index, bits, &values);
         }
     }
 }
 
-fn with_signs(value: f64, abs: bool, neg: bool) -> f64 {
-    let value = if abs { value.abs() } else { value };
-    if neg { -value } else { value }
+/// What an 8-bit scale stands for. The lowest is a denormal.
+#[inline(always)]
+fn single_scale(code: u32) -> f32 {
+    f32::from_bits(code << 23 | u32::from((code == 0) | (code == 0xff)) << 22)
 }
 
 /// The half of the wave, and the byte there, that holds the scale for the half `own`.

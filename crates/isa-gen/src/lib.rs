@@ -15,6 +15,7 @@ mod index;
 mod matrices;
 mod names;
 mod operations;
+mod parts;
 mod pipelines;
 mod registers;
 mod rules;
@@ -36,6 +37,8 @@ pub fn compile(tables: &Path, out: &Path) -> Result<(), Error> {
     let registers = registers::to_rust(&table::read(&tables.join("registers.txt"))?, &gpus)?;
     let pipelines = pipelines::families(&table::read(&tables.join("families.txt"))?, &gpus)?
         + &pipelines::latencies(&table::read(&tables.join("latencies.txt"))?)?;
+    let resources = parts::resources_to_rust(&table::read(&tables.join("resources.txt"))?, &gpus)?;
+    let sizes = parts::sizes_to_rust(&table::read(&tables.join("sizes.txt"))?, &gpus)?;
 
     let mut files = emit::files(&forms, &gpus)?;
     files.push(("gpus.rs", gpus.to_rust().into_bytes()));
@@ -43,6 +46,8 @@ pub fn compile(tables: &Path, out: &Path) -> Result<(), Error> {
     files.push(("names.rs", names.into_bytes()));
     files.push(("pipelines.rs", pipelines.into_bytes()));
     files.push(("registers.rs", registers.into_bytes()));
+    files.push(("resources.rs", resources.into_bytes()));
+    files.push(("sizes.rs", sizes.into_bytes()));
     files.into_iter().try_for_each(|(name, content)| {
         let path = out.join(name);
         std::fs::write(&path, content).map_err(|cause| Error::in_file(&path, cause))

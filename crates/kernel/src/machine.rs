@@ -6,15 +6,6 @@ use wavesmith_isa::{Generation, Gpu};
 
 use crate::error::{Result, bail};
 
-/// How the four dwords of a buffer descriptor are laid out.
-#[derive(Clone, Copy)]
-pub(crate) enum BufferLayout {
-    /// A 48-bit base, the size in dword 2, and these bits in dword 3 for untyped access.
-    Classic(u32),
-    /// A 57-bit base, and the size right after it.
-    WideBase,
-}
-
 pub(crate) struct Machine {
     /// What the offset field of a global access holds.
     pub global_offsets: RangeInclusive<i64>,
@@ -22,7 +13,6 @@ pub(crate) struct Machine {
     pub signed_lane_offsets: bool,
     /// What the offset field of a buffer access holds.
     pub buffer_offsets: RangeInclusive<i64>,
-    pub buffer_layout: BufferLayout,
     /// Whether a buffer load can put its data into the LDS.
     pub buffer_loads_to_lds: bool,
     /// Whether workgroups can form clusters.
@@ -46,7 +36,6 @@ const GFX9: Machine = Machine {
     global_offsets: -0x1000..=0xfff,
     signed_lane_offsets: false,
     buffer_offsets: 0..=0xfff,
-    buffer_layout: BufferLayout::Classic(0x0002_0000),
     buffer_loads_to_lds: true,
     clusters: false,
     sets_replay_mode: false,
@@ -60,13 +49,11 @@ const CDNA: Machine = Machine {
 
 const GFX10: Machine = Machine {
     global_offsets: -0x800..=0x7ff,
-    buffer_layout: BufferLayout::Classic(0x3101_6000),
     padding: Some((6, 48, S_CODE_END)),
     ..GFX9
 };
 
 const GFX11: Machine = Machine {
-    buffer_layout: BufferLayout::Classic(0x3001_4000),
     buffer_loads_to_lds: false,
     padding: Some((7, 96, S_CODE_END)),
     ..GFX9
@@ -80,7 +67,6 @@ const GFX12: Machine = Machine {
 
 const GFX125: Machine = Machine {
     signed_lane_offsets: true,
-    buffer_layout: BufferLayout::WideBase,
     clusters: true,
     sets_replay_mode: true,
     ..GFX12

@@ -1,5 +1,7 @@
 //! The emulated GPU behind `wavesmith.emulator`, which turns numpy arrays into its buffers.
 
+use std::time::Duration;
+
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
@@ -11,7 +13,10 @@ use crate::errors::{Outcome, warn};
 use crate::jobs::SOURCE_NAME;
 use crate::options::{Keywords, Text};
 
-#[pyclass(module = "wavesmith._native")]
+/// How often a run looks for signals, such as Ctrl-C.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+#[pyclass(frozen, module = "wavesmith._native")]
 pub struct Device(emu::Device);
 
 #[pyclass(frozen, module = "wavesmith._native")]
@@ -44,7 +49,7 @@ impl From<&Argument> for emu::Argument {
 
 impl Device {
     /// Loads a code object, or else builds source in such a way that faults name its lines.
-    fn load(&mut self, py: Python<'_>, code: &[u8], keywords: &Keywords<'_>) -> Outcome<Module> {
+    fn load(&self, py: Python<'_>, code: &[u8], keywords: &Keywords<'_>) -> Outcome<Module> {
         if elf::File::has_magic(code) {
             return Ok(py.detach(|| self.0.load(code))?);
         }
@@ -62,7 +67,7 @@ impl Device {
     }
 }
 
-fn launch(kernel: &emu::Kernel, keywords: &Keywords<'_>) -> PyResult<Launch> {
+fn launch(kernel: &emu::Kernel, keywords: &Keywords<'_>) -> Outcome<Launch> {
     let mut launch = Launch::new([1; 3], [kernel.target().wave_size.lanes(), 1, 1]);
     keywords.set("groups", &mut launch.groups)?;
     keywords.set("group_size", &mut launch.group_size)?;
@@ -70,6 +75,13 @@ fn launch(kernel: &emu::Kernel, keywords: &Keywords<'_>) -> PyResult<Launch> {
     keywords.set("lds", &mut launch.lds)?;
     keywords.set("stack", &mut launch.stack)?;
     keywords.set("strict", &mut launch.strict)?;
+    for code in keywords.take::<Vec<String>>("allow")?.unwrap_or_default() {
+        launch.allow.push(code.parse()?);
+    }
+    // Python only waits, so nothing that it does can end a deadlock.
+    launch.patience = Some(Launch::PATIENCE);
+    keywords.set("compute_units", &mut launch.compute_units)?;
+    keywords.set("trace_limit", &mut launch.trace_limit)?;
     keywords.set("seed", &mut launch.seed)?;
     keywords.set("step_limit", &mut launch.step_limit)?;
     keywords.set("threads", &mut launch.threads)?;
@@ -87,7 +99,7 @@ impl Device {
         Device(emu::Device::new())
     }
 
-    fn upload(&mut self, bytes: &[u8]) -> Outcome<Buffer> {
+    fn upload(&self, bytes: &[u8]) -> Outcome<Buffer> {
         Ok(Buffer(self.0.upload(bytes)?))
     }
 
@@ -97,7 +109,7 @@ impl Device {
 
     /// Gives the count of instructions, the profile and the trace.
     fn run(
-        &mut self,
+        &self,
         py: Python<'_>,
         code: Text,
         arguments: Vec<Argument>,
@@ -113,13 +125,13 @@ impl Device {
         keywords.finish()?;
 
         let arguments = Vec::from_iter(arguments.iter().map(emu::Argument::from));
-        let mut trace = Vec::new();
-        let report = py.detach(|| {
-            let mut keep = |line: &str| trace.push(line.to_owned());
-            self.0
-                .launch_tracing(&kernel, &launch, &arguments, &mut keep)
-        })?;
+        let running = self.0.start(&kernel, &launch, &arguments)?;
+        while !py.detach(|| running.ends_within(SIGNAL_INTERVAL)) {
+            // An exception drops the launch, which cancels it.
+            py.check_signals()?;
+        }
+        let report = running.wait()?;
         let profile = report.profile.map(|profile| profile.to_string());
-        Ok((report.instructions, profile, trace))
+        Ok((report.instructions, profile, report.trace))
     }
 }

@@ -36,7 +36,7 @@ pub struct wavesmith_launch {
     pub group_size: [u32; 3],
     /// Bytes of LDS beyond the kernel's fixed size.
     pub lds: u32,
-    /// Whether missing waits, uses of what was never written, and races in the LDS are faults.
+    /// Whether uses of what was never written, and races in memory, are faults.
     pub strict: bool,
 }
 
@@ -52,7 +52,7 @@ pub unsafe extern "C" fn wavesmith_run(
 ) -> wavesmith_status {
     run_job(result, || {
         let ((name, code), given) = (read(code_object)?, launch.as_ref().ok_or(BadArgument)?);
-        let mut device = Device::new();
+        let device = Device::new();
         let module = device.load(code).map_err(|cause| cause.about(name))?;
         let kernel = match pointers::optional_text(given.kernel)? {
             Some(name) => module.kernel(name)?,

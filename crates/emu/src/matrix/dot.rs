@@ -39,7 +39,6 @@ fn elements(operation: Operation) -> Option<[Element; 3]> {
     })
 }
 
-#[expect(dead_code)]
 impl Dot {
     pub fn new(operation: Operation, gpu: Gpu) -> Option<Dot> {
         let elements = elements(operation)?;

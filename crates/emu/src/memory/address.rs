@@ -1,15 +1,16 @@
 //! The address of each lane, for every encoding.
 
-use wavesmith_isa::{Encoding, Generation, Modifier, Role};
+use wavesmith_isa::{Encoding, Generation, Gpu, Modifier, Role};
 
-use super::port::Addresses;
+use super::request::Request;
 use super::resource::Resource;
-use super::space::{LDS_APERTURE, PRIVATE_APERTURE};
+use super::space::{LDS_APERTURE, OWN_SCRATCH};
+use crate::op::{Emitter, Input};
 use crate::operands::{Operands, Placed};
-use crate::row::{LANES, Row, join, mask_where};
+use crate::row::{HALF, Half, any_lane, half_from, half_where};
 use crate::wave::{Place, Wave};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Base {
     /// Two vector registers.
     Vector,
@@ -27,62 +28,60 @@ enum Base {
     ScalarBuffer,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Addressing {
     base: Base,
-    /// Without one, each lane has a dword after its neighbour's.
-    vector: Option<Place>,
-    scalar: Place,
-    /// The part of `scalar` that counts in a window.
+    vector: Input,
+    /// What each lane adds for its own number, if it has no register.
+    lane_distance: u32,
+    /// The second is the upper half of a resource.
+    scalars: [Input; 2],
+    /// The part of the scalar that counts in a window.
     scalar_mask: u32,
-    scalar_offset: Place,
+    scalar_offset: Input,
     pub offset: i32,
-    /// What the offset in a register counts in.
+    /// The offset in a register counts in units of this many bytes.
     unit: u32,
-    generation: Generation,
+    gpu: Gpu,
 }
 
-/// Where an instruction's accesses start.
-pub struct Located {
-    starts: Addresses,
-    /// The bytes from there to the end of a buffer's range.
-    room: Option<Row>,
-    /// In a swizzled buffer: the offsets, the size of an element, and the distance to the next.
-    swizzle: Option<(Row, u32, u64)>,
+/// Which bytes of which lanes to find.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub half: usize,
+    pub lanes: u32,
+    /// How far they are from the instruction's first byte.
+    pub step: u32,
+    pub size: u32,
 }
 
 impl Addressing {
     /// `size` is the bytes that a lane moves.
-    pub fn new(operands: &Operands, size: u32) -> Addressing {
+    pub fn new(operands: &Operands, size: u32, out: &mut Emitter) -> Addressing {
         let generation = operands.gpu().generation();
+        let is_gfx125 = generation == Generation::Gfx125;
         let dwords = |role| {
             operands
                 .find(role)
                 .map_or(0, |Placed { operand, .. }| operand.dwords)
         };
-        let mut vector = operands.place(Role::Vaddr);
+        let vector = operands.place(Role::Vaddr);
         let mut scalar = [Role::Saddr, Role::Srsrc, Role::Sbase]
             .into_iter()
             .find_map(|role| operands.place(role));
         let mut scalar_mask = !0;
-        let base = match operands.instruction.encoding() {
+        let encoding = operands.instruction.encoding();
+        let base = match encoding {
             Encoding::Ds => {
                 if vector.is_none() {
                     (scalar, scalar_mask) = (
                         Some(operands.m0()),
-                        if generation >= Generation::Gfx125 {
-                            0xf_ffff
-                        } else {
-                            0xffff
-                        },
+                        if is_gfx125 { 0xf_ffff } else { 0xffff },
                     );
                 }
                 Base::Window(LDS_APERTURE)
             }
-            Encoding::Scratch => {
-                vector.get_or_insert(Place::Constant(0));
-                Base::Window(PRIVATE_APERTURE)
-            }
+            Encoding::Scratch => Base::Window(OWN_SCRATCH),
             Encoding::Buffer => Base::Buffer {
                 indexed: operands.has(Modifier::Idxen),
                 offset: operands.has(Modifier::Offen),
@@ -90,191 +89,300 @@ impl Addressing {
             Encoding::Smem if dwords(Role::Sbase) == 4 => Base::ScalarBuffer,
             Encoding::Smem => Base::ScalarMemory,
             _ if dwords(Role::Vaddr) == 2 => Base::Vector,
-            _ => Base::Scalar {
-                signed: generation >= Generation::Gfx125,
-            },
+            _ => Base::Scalar { signed: is_gfx125 },
         };
         let number = match operands.place(Role::Simm) {
             Some(Place::Constant(number)) => number as u32,
             _ => operands.bits(Modifier::Offset),
         };
+        let scalar = scalar.unwrap_or(Place::Constant(0));
         Addressing {
             base,
-            vector,
-            scalar: scalar.unwrap_or(Place::Constant(0)),
+            vector: out.input(vector.unwrap_or(Place::Constant(0))),
+            lane_distance: if vector.is_none() && encoding != Encoding::Scratch {
+                4
+            } else {
+                0
+            },
+            scalars: [0, 2].map(|dword| out.input(scalar.dword(dword))),
             scalar_mask,
-            scalar_offset: operands.or_zero(Role::Soffset),
+            scalar_offset: out.input(operands.or_zero(Role::Soffset)),
             offset: number as i32,
             unit: if operands.has(Modifier::ScaleOffset) {
                 size
             } else {
                 1
             },
-            generation,
+            gpu: operands.gpu(),
         }
     }
 
+    /// The LDS side of a copy: at a register, or else from `m0` on with the lanes one after another.
+    pub fn of_lds_side(&self, operands: &Operands, size: u32, out: &mut Emitter) -> Addressing {
+        let own = operands.place(Role::Vlds);
+        let (scalar, lane_distance) = match own {
+            Some(_) => (Input::ZERO, 0),
+            None => (out.input(operands.m0()), if size > 4 { 16 } else { 4 }),
+        };
+        Addressing {
+            base: Base::Window(LDS_APERTURE),
+            vector: out.input(own.unwrap_or(Place::Constant(0))),
+            lane_distance,
+            scalars: [scalar; 2],
+            scalar_mask: 0x3_ffff,
+            unit: 1,
+            ..self.clone()
+        }
+    }
+
+    /// Whether it reads one of the `count` rows from `first` on.
+    pub fn reads(&self, first: u16, count: u16) -> bool {
+        (first..first + count).contains(&self.vector.row)
+    }
+
+    #[inline(always)]
     pub fn resource(&self, wave: &Wave) -> Resource {
-        let [low, high] = [0, 2].map(|dword| wave.uniform(self.scalar.dword(dword)));
-        Resource::new(u128::from(high) << 64 | u128::from(low), self.generation)
+        let (low, high) = (self.scalars[0].uniform(wave), self.scalars[1].uniform(wave));
+        Resource::new(u128::from(high) << 64 | u128::from(low), self.gpu)
     }
 
-    /// The address of a scalar access that is not to a buffer.
+    /// The address of a scalar access, and the bytes that are in range from there. Each part of the
+    /// address is aligned on its own.
     #[inline(always)]
-    pub fn scalar_address(&self, wave: &Wave) -> Option<u64> {
-        let offset = u64::from(wave.uniform(self.scalar_offset) as u32) * u64::from(self.unit);
-        let address = wave
-            .uniform(self.scalar)
-            .wrapping_add(offset)
-            .wrapping_add_signed(self.offset.into());
-        matches!(self.base, Base::ScalarMemory).then_some(address)
-    }
-
-    #[inline(always)]
-    pub fn locate(&self, wave: &Wave, size: u32) -> Located {
-        let mut located = Located {
-            starts: [0; LANES],
-            room: None,
-            swizzle: None,
-        };
-        let vector = match self.vector {
-            Some(place) => wave.row(place),
-            None => Row::from_fn(|lane| 4 * lane as u32),
-        };
-        let (scalar, offset) = (wave.uniform(self.scalar), i64::from(self.offset) as u64);
-        let scalar_alignment = !u64::from(size.min(4) - 1);
-        let starts = &mut located.starts;
-        match self.base {
-            Base::Vector => {
-                let high = wave.row(self.vector.unwrap_or(self.scalar).dword(1));
-                fill(starts, |lane| {
-                    join(vector[lane], high[lane]).wrapping_add(offset)
-                });
-            }
-            Base::Scalar { signed } => fill(starts, |lane| {
-                let extended = if signed {
-                    vector[lane] as i32 as u64
-                } else {
-                    vector[lane].into()
-                };
-                extended
-                    .wrapping_mul(self.unit.into())
-                    .wrapping_add(scalar.wrapping_add(offset))
-            }),
-            Base::Window(window) => {
-                let shared = (scalar as u32 & self.scalar_mask).wrapping_add(offset as u32);
-                // On gfx1250 an address in the private aperture names its lane.
-                let names_lane =
-                    window == PRIVATE_APERTURE && self.generation >= Generation::Gfx125;
-                fill(starts, |lane| {
-                    let within = vector[lane].wrapping_mul(self.unit).wrapping_add(shared);
-                    window
-                        | u64::from(within)
-                        | if names_lane {
-                            (lane as u64 % 32) << 52
-                        } else {
-                            0
-                        }
-                });
-            }
-            Base::ScalarMemory => {
-                starts[0] = self.scalar_address(wave).unwrap_or(0) & scalar_alignment
-            }
-            Base::ScalarBuffer => {
-                let resource = self.resource(wave);
-                let offset = u64::from(wave.uniform(self.scalar_offset) as u32)
-                    .wrapping_add(offset)
-                    & scalar_alignment;
-                starts[0] = resource.base.wrapping_add(offset);
-                located.room = Some(Row::splat(saturate(
-                    resource.scalar_size().saturating_sub(offset),
-                )));
-            }
-            Base::Buffer { indexed, offset } => {
-                let place = self.vector.unwrap_or(Place::Constant(0));
-                let offsets = if offset {
-                    wave.row(place.dword(indexed.into()))
-                } else {
-                    Row::ZERO
-                };
-                self.locate_in_buffer(wave, indexed.then_some(&vector), &offsets, &mut located);
-            }
+    pub fn of_scalars(&self, wave: &Wave, size: u32) -> (u64, u64) {
+        let aligned = |part: u64| part & !u64::from(size.min(4) - 1);
+        let in_register = u64::from(self.scalar_offset.dword(wave, 0)) * u64::from(self.unit);
+        let offset = aligned(in_register).wrapping_add(aligned(i64::from(self.offset) as u64));
+        if self.base == Base::ScalarMemory {
+            return (
+                aligned(self.scalars[0].uniform(wave)).wrapping_add(offset),
+                u64::MAX,
+            );
         }
-        located
+        let resource = self.resource(wave);
+        (
+            aligned(resource.base).wrapping_add(offset),
+            resource.scalar_size().saturating_sub(offset),
+        )
+    }
+
+    /// The request leaves out the lanes that are not wholly in a buffer's range. The flag tells
+    /// whether it must be made dword by dword: if a lane is partly in range, or its dwords lie apart.
+    #[inline(always)]
+    pub fn locate(&self, wave: &Wave, piece: Piece) -> (Request, bool) {
+        let Piece {
+            half,
+            lanes,
+            step,
+            size,
+        } = piece;
+        let offset = (i64::from(self.offset) + i64::from(step)) as u64;
+        let mut room = None;
+        let vector = self.vector.half(wave, 0, half, &mut room);
+        let near = |base: u64, offsets: Half| Request {
+            base,
+            offsets,
+            far: None,
+            half,
+            lanes,
+            size,
+        };
+        let is_simple = self.unit == 1 && self.lane_distance == 0;
+        let request = match self.base {
+            Base::Vector => {
+                let mut room = None;
+                let request = Request::from_dwords(
+                    half,
+                    lanes,
+                    size,
+                    [vector, self.vector.half(wave, 1, half, &mut room)],
+                );
+                Request {
+                    base: request.base.wrapping_add(offset),
+                    ..request
+                }
+            }
+            Base::Scalar { signed } => {
+                let base = self.scalars[0].uniform(wave).wrapping_add(offset);
+                // Offsets that are too small to overflow or to have a sign are taken as they are.
+                if is_simple && !signed {
+                    near(base, *vector)
+                } else if !any_lane(|lane| vector[lane] >> 26 != 0) {
+                    near(base, self.scaled(vector, half, 0))
+                } else {
+                    self.locate_widely(base, vector, signed, piece)
+                }
+            }
+            Base::Window(window) => {
+                let shared =
+                    (self.scalars[0].dword(wave, 0) & self.scalar_mask).wrapping_add(offset as u32);
+                match is_simple {
+                    true => near(window, half_from(|lane| vector[lane].wrapping_add(shared))),
+                    false => near(window, self.scaled(vector, half, shared)),
+                }
+            }
+            Base::Buffer { indexed, .. } => {
+                return self.locate_in_buffer(wave, vector, indexed, piece);
+            }
+            Base::ScalarMemory | Base::ScalarBuffer => {
+                let (address, room) = self.of_scalars(wave, size);
+                let lanes = if room >= (step + size).into() {
+                    lanes
+                } else {
+                    0
+                };
+                return (
+                    Request {
+                        lanes,
+                        ..near(address.wrapping_add(step.into()), [0; HALF])
+                    },
+                    lanes == 0,
+                );
+            }
+        };
+        (request, false)
+    }
+
+    #[inline(always)]
+    fn scaled(&self, vector: &Half, half: usize, shared: u32) -> Half {
+        let own = |lane: usize| self.lane_distance * (HALF * half + lane) as u32;
+        half_from(|lane| {
+            vector[lane]
+                .wrapping_mul(self.unit)
+                .wrapping_add(own(lane))
+                .wrapping_add(shared)
+        })
+    }
+
+    #[inline(never)]
+    fn locate_widely(&self, base: u64, vector: &Half, signed: bool, piece: Piece) -> Request {
+        Request::from_addresses(piece.half, piece.lanes, piece.size, |lane| {
+            let extended = if signed {
+                vector[lane] as i32 as u64
+            } else {
+                vector[lane].into()
+            };
+            extended.wrapping_mul(self.unit.into()).wrapping_add(base)
+        })
     }
 
     #[inline(always)]
     fn locate_in_buffer(
         &self,
         wave: &Wave,
-        indices: Option<&Row>,
-        offsets: &Row,
-        located: &mut Located,
-    ) {
+        vector: &Half,
+        indexed: bool,
+        piece: Piece,
+    ) -> (Request, bool) {
+        let Piece {
+            half,
+            lanes,
+            step,
+            size,
+        } = piece;
         let resource = self.resource(wave);
-        let scalar_offset = u64::from(wave.uniform(self.scalar_offset) as u32);
-        let (base, stride) = (resource.base.wrapping_add(scalar_offset), resource.stride);
-        let indexed = indices.is_some();
-        let indices = indices.unwrap_or(&Row::ZERO);
-        let index = |lane: usize| {
-            u64::from(indices[lane].wrapping_add(if resource.adds_lane { lane as u32 } else { 0 }))
+        let scalar_offset = u64::from(self.scalar_offset.dword(wave, 0));
+        let reach = resource.range(indexed, scalar_offset).first_record();
+        // Before gfx1250 the two offsets add up in 32 bits.
+        let wraps = self.gpu.generation() != Generation::Gfx125;
+        if indexed || resource.adds_lane || resource.swizzle.is_some() || reach > u32::MAX.into() {
+            return self.locate_in_records(wave, &resource, piece);
+        }
+        // Without an offset, there is no register and `vector` is 0.
+        let offsets = match wraps {
+            true => half_from(|lane| vector[lane].wrapping_add(self.offset as u32)),
+            false => half_from(|lane| vector[lane].saturating_add(self.offset as u32)),
         };
-        // The sum wraps for the address, but not for the range check.
-        let wrapped = Row::from_fn(|lane| offsets[lane].wrapping_add_signed(self.offset));
-        let range = resource.range(indexed, scalar_offset);
-        located.room = Some(Row::from_fn(|lane| {
-            saturate(range.room(index(lane), u64::from(offsets[lane]) + self.offset as u64))
-        }));
-        match resource.swizzle {
-            None => fill(&mut located.starts, |lane| {
-                base.wrapping_add(index(lane) * stride + u64::from(wrapped[lane]))
-            }),
-            Some((element, run)) => {
-                let (size, shift) = (u64::from(element), run.trailing_zeros());
-                fill(&mut located.starts, |lane| {
-                    base.wrapping_add(
-                        ((index(lane) >> shift) << shift) * stride
-                            + (index(lane) & (run - 1)) * size,
-                    )
-                });
-                located.swizzle = Some((wrapped, element, size * run));
+        let fitting = |bytes: u32| match (reach as u32).checked_sub(step + bytes) {
+            Some(last) if !any_lane(|lane| offsets[lane] > last) => lanes,
+            Some(last) => lanes & half_where(|lane| offsets[lane] <= last),
+            None => 0,
+        };
+        let whole = fitting(size);
+        let is_split = whole != lanes && size > 4 && fitting(4) != whole;
+        let base = resource
+            .base
+            .wrapping_add(scalar_offset)
+            .wrapping_add(step.into());
+        (
+            Request {
+                base,
+                offsets,
+                far: None,
+                half,
+                lanes: whole,
+                size,
+            },
+            is_split,
+        )
+    }
+
+    /// Any buffer, with an index or swizzled.
+    #[inline(never)]
+    fn locate_in_records(&self, wave: &Wave, resource: &Resource, piece: Piece) -> (Request, bool) {
+        let Piece {
+            half,
+            lanes,
+            step,
+            size,
+        } = piece;
+        let (indexed, has_offset) = match self.base {
+            Base::Buffer { indexed, offset } => (indexed, offset),
+            _ => (false, false),
+        };
+        let register = |is_given: bool, dword: usize| {
+            if is_given {
+                *self.vector.half(wave, dword, half, &mut None)
+            } else {
+                [0; HALF]
             }
-        }
-    }
-}
-
-impl Located {
-    /// The addresses `step` bytes further on, and the lanes in which `size` bytes there are in range.
-    #[inline(always)]
-    pub fn piece(&self, step: u32, size: u32) -> (Addresses, u64) {
-        let mut addresses = [0; LANES];
-        match &self.swizzle {
-            Some((offsets, element, distance)) => fill(&mut addresses, |lane| {
-                let offset = offsets[lane].wrapping_add(step);
-                let within = u64::from(offset >> element.trailing_zeros()) * distance
-                    + u64::from(offset & (element - 1));
-                self.starts[lane].wrapping_add(within)
-            }),
-            None => fill(&mut addresses, |lane| {
-                self.starts[lane].wrapping_add(step.into())
-            }),
-        }
-        let in_range = match &self.room {
-            Some(room) => mask_where(|lane| room[lane] >= step + size),
-            None => !0,
         };
-        (addresses, in_range)
-    }
-}
+        let (indices, offsets) = (register(indexed, 0), register(has_offset, indexed.into()));
+        let own = |lane: usize| {
+            if resource.adds_lane {
+                (HALF * half + lane) as u32
+            } else {
+                0
+            }
+        };
+        let index = |lane: usize| u64::from(indices[lane].wrapping_add(own(lane)));
+        let kept = if self.gpu.generation() == Generation::Gfx125 {
+            u64::MAX
+        } else {
+            u32::MAX.into()
+        };
+        let offset = |lane: usize| {
+            ((u64::from(offsets[lane]) + u64::from(self.offset as u32)) & kept) + u64::from(step)
+        };
 
-#[inline(always)]
-pub fn fill(addresses: &mut Addresses, address: impl Fn(usize) -> u64) {
-    for (lane, slot) in addresses.iter_mut().enumerate() {
-        *slot = address(lane);
+        let scalar_offset = u64::from(self.scalar_offset.dword(wave, 0));
+        let range = resource.range(indexed, scalar_offset);
+        let fitting = |bytes: u32| match range.is_unlimited() {
+            true => lanes,
+            false => {
+                lanes & half_where(|lane| range.room(index(lane), offset(lane)) >= bytes.into())
+            }
+        };
+        let (base, stride, whole) = (
+            resource.base.wrapping_add(scalar_offset),
+            resource.stride,
+            fitting(size),
+        );
+        let is_split =
+            size > 4 && (resource.swizzle.is_some() || (whole != lanes && fitting(4) != whole));
+        let request = match resource.swizzle {
+            None => Request::from_addresses(half, whole, size, |lane| {
+                base.wrapping_add(index(lane) * stride + offset(lane))
+            }),
+            Some((element, run)) => Request::from_addresses(half, whole, size, |lane| {
+                let (index, offset, within) = (index(lane), offset(lane), u64::from(element) - 1);
+                let record = (index & !(run - 1)) * stride
+                    + ((index & (run - 1)) << element.trailing_zeros());
+                base.wrapping_add(
+                    record + ((offset & !within) << run.trailing_zeros()) + (offset & within),
+                )
+            }),
+        };
+        (request, is_split)
     }
-}
-
-#[inline(always)]
-fn saturate(bytes: u64) -> u32 {
-    bytes.min(u32::MAX.into()) as u32
 }

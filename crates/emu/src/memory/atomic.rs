@@ -1,8 +1,8 @@
 //! What atomics compute.
 
-use crate::number::{Format, Layout, Rounding, ones};
+use crate::number::{Format, Real, ones};
+use crate::vector::arithmetic::{Arithmetic, Host};
 use crate::vector::float::{Choice, choose};
-use crate::vector::rounding::Precision;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Function {
@@ -32,16 +32,19 @@ pub enum Function {
 }
 
 /// The new value. A 16-bit format stands for two in a dword.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn apply(function: Function, format: Format, old: u64, [a, b]: [u64; 2]) -> u64 {
     use Function::*;
-    if let Some(layout) = format.float() {
-        let half =
-            |shift: u32| apply_to_float(function, layout, old >> shift, [a >> shift, b]) << shift;
-        return if layout.bits() == 16 {
-            half(0) | half(16)
-        } else {
-            half(0)
-        };
+    match format {
+        Format::F64 => return apply_to_float::<f64>(function, format, old, [a, b]),
+        Format::F32 => return apply_to_float::<f32>(function, format, old, [a, b]),
+        Format::F16 | Format::Bf16 => {
+            let half = |shift: u32| {
+                apply_to_float::<f32>(function, format, old >> shift, [a >> shift, b]) << shift
+            };
+            return half(0) | half(16);
+        }
+        _ => {}
     }
     let [old, a, b] = [old, a, b].map(|raw| format.extend(raw));
     match function {
@@ -108,18 +111,20 @@ pub fn arrive(barrier: u64, arrivals: u32) -> u64 {
     barrier & !ones(32) | state
 }
 
-fn apply_to_float(function: Function, layout: Layout, old: u64, [a, b]: [u64; 2]) -> u64 {
-    let [stored, first, second] = [old, a, b].map(|raw| layout.decode(raw));
+#[inline(always)]
+fn apply_to_float<R: Real>(function: Function, format: Format, old: u64, [a, b]: [u64; 2]) -> u64 {
+    let mut host = Host::<R>::new(format);
+    let (stored, first, second) = (
+        host.read(format, old),
+        host.read(format, a),
+        host.read(format, b),
+    );
     let value = match function {
         Function::Cmpswap => return if stored == second { a } else { old },
         Function::CompareFirst => return if stored == first { b } else { old },
         Function::Min => choose(Choice::Min, stored, first, false),
         Function::Max => choose(Choice::Max, stored, first, false),
-        _ => Precision {
-            layout,
-            rounding: Rounding::Nearest,
-        }
-        .add(stored, first),
+        _ => host.add(stored, first),
     };
-    layout.encode(value, Rounding::Nearest, false)
+    host.write(format, value, None)
 }

@@ -1,421 +1,654 @@
-//! A wave's way to memory: up to a dword for each lane at a time.
+//! A wave's way to memory.
+//!
+//! The usual request stays in one buffer or in the LDS. It is checked once and moved as a whole.
+//! Any other is taken apart into lanes, and those into bytes where they must be.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{Ordering, fence};
 
-use super::space::{Global, LDS_APERTURE, PRIVATE_APERTURE, SCRATCH_WINDOW, Space};
+use super::host::{Checked, Window};
+use super::request::{Access, Direction, Log, Request};
+use super::space::{LDS_APERTURE, OWN_SCRATCH, PRIVATE_APERTURE, Regions, SCRATCH_WINDOW, Space};
 use crate::fault::{Fault, Result};
 use crate::number::ones;
-use crate::row::{LANES, Row, is_set, join, lanes_of, mask_where};
-use crate::wave::Wave;
+use crate::row::{
+    HALF, Half, Row, any_lane, half_from, half_where, has_lane, lanes_of, write_lanes,
+};
+use crate::simd::Simd;
 
-pub type Addresses = [u64; LANES];
+/// No GPU has so much LDS.
+pub const LARGEST_LDS: u32 = 1 << 20;
 
-/// Kernels switch a lane's LDS access off with an address that no GPU has. A negative one is a
-/// mistake all the same.
-pub const DISCARDED_LDS: std::ops::Range<u32> = 1 << 20..1 << 31;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    Read,
-    Write,
-    Update,
-}
-
-/// What some lanes access at once.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub addresses: &'a Addresses,
-    pub lanes: u64,
-    /// In bytes. Only an update can have more than 4.
-    pub size: u32,
-}
-
-/// A request that was made.
-#[derive(Clone)]
-pub struct Access {
-    pub direction: Direction,
-    pub addresses: Addresses,
-    pub lanes: u64,
-    pub size: u32,
-    /// What was stored, or what an update was given.
-    pub sent: Row,
-    /// The low and high dwords that came back.
-    pub received: [Row; 2],
-}
-
-impl Access {
-    pub fn lanes_in(&self, space: Space) -> u64 {
-        self.lanes & mask_where(|lane| Space::of(self.addresses[lane]) == space)
-    }
-}
-
-/// The sizes and rules of a kernel's own memory.
-#[derive(Clone, Copy)]
-pub struct Private {
+/// The sizes and rules of a launch's memory.
+#[derive(Clone, Copy, Default)]
+pub struct Rules {
+    /// The lanes of a wave.
+    pub lanes: u32,
     /// Bytes of scratch memory for a lane.
     pub scratch_size: u32,
     /// What scratch memory holds before it is written.
     pub fill: u32,
     /// Whether a flat address names the lane whose scratch memory it means.
     pub lane_in_address: bool,
+    /// The most LDS that a workgroup of this GPU can have.
+    pub whole_lds: u32,
+    pub allows_strays: bool,
+    pub allows_misaligned: bool,
 }
 
-pub struct Port<'a> {
-    pub global: &'a Global,
-    pub lds: &'a mut [u32],
-    pub private: Private,
-    /// Gets the accesses of an instruction.
-    pub log: Option<&'a mut Vec<Access>>,
-    /// If there is one, global memory is left alone and answers as it did in this log.
-    pub replay: Option<&'a [Access]>,
+pub struct Port {
+    pub regions: Regions,
+    /// That of the workgroup whose wave runs.
+    pub lds: Vec<u32>,
+    pub rules: Rules,
+    pub log: Log,
+    /// Whether global memory is left as it is.
+    pub is_dry: bool,
+    /// Whether global memory may have changed since this was last cleared.
+    pub has_changed: bool,
 }
 
-/// A dword of memory.
-enum Cell<'a> {
-    Shared(&'a AtomicU32),
-    Own(&'a mut u32),
-    Discarded,
-}
-
-impl Cell<'_> {
-    #[inline(always)]
-    fn get(&self) -> u32 {
-        match self {
-            Cell::Shared(word) => word.load(Ordering::Acquire),
-            Cell::Own(word) => **word,
-            Cell::Discarded => 0,
+impl Port {
+    pub fn new(regions: Regions, rules: Rules) -> Port {
+        Port {
+            regions,
+            lds: Vec::new(),
+            rules,
+            log: Log::default(),
+            is_dry: false,
+            has_changed: false,
         }
     }
 
+    /// The memory that `address` lies in, and where that starts.
     #[inline(always)]
-    fn update(self, change: impl Fn(u32) -> u32) -> u32 {
-        match self {
-            Cell::Shared(word) => word.update(Ordering::AcqRel, Ordering::Acquire, change),
-            Cell::Own(word) => std::mem::replace(word, change(*word)),
-            Cell::Discarded => 0,
-        }
-    }
-
-    /// Writes the low `size` bytes of `value` at the byte that `address` names.
-    #[inline(always)]
-    fn put(self, address: u64, size: u32, value: u32) {
-        match self {
-            Cell::Shared(word) if size == 4 => word.store(value, Ordering::Release),
-            _ => {
-                let (shift, field) = (8 * (address as u32 % 4), ones(8 * size) as u32);
-                self.update(|old| old & !(field << shift) | (value & field) << shift);
+    fn window<'a>(
+        &'a mut self,
+        scratch: &'a mut [u32],
+        address: u64,
+        direction: Direction,
+    ) -> Option<(Window<'a>, u64)> {
+        match Space::of(address) {
+            Space::Lds => Some((Window::of(&mut self.lds), LDS_APERTURE)),
+            Space::Scratch => Some((Window::of(scratch), SCRATCH_WINDOW)),
+            Space::Global => {
+                let region = self.regions.find(address)?;
+                (region.is_writable || direction == Direction::Read)
+                    .then(|| (region.window(), region.address))
             }
         }
     }
-}
 
-/// The dwords that a whole request falls in, with the index of each lane's.
-enum Window<'a> {
-    Global(&'a [AtomicU32]),
-    Lds,
-}
-
-impl<'a> Port<'a> {
-    /// The usual request stays in one buffer or in the LDS, and no lane's part crosses a dword.
     #[inline(always)]
-    fn window(&self, request: Request<'_>, writes: bool) -> Option<(Window<'a>, Row)> {
-        let Request {
-            addresses,
-            lanes,
-            size,
-        } = request;
-        let first = addresses[lanes.trailing_zeros() as usize % LANES];
-        let (window, start, length) = match Space::of(first) {
-            _ if self.log.is_some() || lanes == 0 => return None,
-            Space::Lds => (Window::Lds, LDS_APERTURE, 4 * self.lds.len() as u64),
-            Space::Global => {
-                let region = self
-                    .global
-                    .before(first)
-                    .filter(|region| region.is_writable || !writes)?;
-                (
-                    Window::Global(&region.words),
-                    region.address,
-                    region.size.min(1 << 34),
+    fn check<'a>(
+        &'a mut self,
+        scratch: &'a mut [u32],
+        request: &Request,
+        direction: Direction,
+    ) -> Option<Checked<'a>> {
+        if request.far.is_some() {
+            return None;
+        }
+        let (window, start) = self.window(scratch, request.first_address(), direction)?;
+        window.check(
+            request.base.wrapping_sub(start),
+            &request.offsets,
+            request.lanes,
+            request.size,
+        )
+    }
+
+    /// Fills the request's half of a row for each dword. Lanes that it lacks get junk.
+    #[inline(always)]
+    pub fn load(
+        &mut self,
+        scratch: &mut Vec<u32>,
+        request: &Request,
+        rows: &mut [Row],
+        simd: Simd,
+    ) -> Result {
+        let Some(checked) = self.check(scratch, request, Direction::Read) else {
+            return self.load_apart(scratch, request, rows);
+        };
+        checked.load(rows, request.half, simd);
+        fence(Ordering::Acquire);
+        if self.log.is_on {
+            self.log
+                .accesses
+                .push(Access::new(Direction::Read, request));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn store(
+        &mut self,
+        scratch: &mut Vec<u32>,
+        request: &Request,
+        rows: &[Row],
+        simd: Simd,
+    ) -> Result {
+        let (is_watched, is_global) = (
+            self.log.is_on,
+            Space::of(request.first_address()) == Space::Global,
+        );
+        let is_skipped = is_global && self.is_dry;
+        let Some(checked) = self.check(scratch, request, Direction::Write) else {
+            return self.store_apart(scratch, request, rows);
+        };
+        let changes = if is_watched {
+            changes(&checked, request, rows, simd)
+        } else {
+            [0; 4]
+        };
+        if !is_skipped {
+            fence(Ordering::Release);
+            checked.store(rows, request.half, simd);
+        }
+        self.has_changed |= is_global;
+        if is_watched {
+            self.record(
+                Access {
+                    changes,
+                    ..Access::new(Direction::Write, request)
+                },
+                rows,
+            );
+        }
+        Ok(())
+    }
+
+    /// Like [`Port::load`], for where time matters less than size. Lanes that it lacks get 0.
+    #[inline(never)]
+    pub fn load_any(
+        &mut self,
+        scratch: &mut Vec<u32>,
+        request: &Request,
+        rows: &mut [Row],
+    ) -> Result {
+        self.load(scratch, request, rows, Simd::PORTABLE)?;
+        for row in &mut rows[..request.size.div_ceil(4) as usize] {
+            write_lanes(row.half_mut(request.half), &[0; HALF], !request.lanes);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub fn store_any(&mut self, scratch: &mut Vec<u32>, request: &Request, rows: &[Row]) -> Result {
+        self.store(scratch, request, rows, Simd::PORTABLE)
+    }
+
+    #[inline(never)]
+    fn record(&mut self, access: Access, sent: &[Row]) {
+        if self.log.keeps_values {
+            let (mask, dwords) = (
+                ones(8 * access.size) as u32,
+                access.size.div_ceil(4) as usize,
+            );
+            let count = if access.direction == Direction::Update {
+                sent.len()
+            } else {
+                dwords
+            };
+            let digest = |lane| {
+                sent[..count].iter().fold(0, |all: u32, row| {
+                    all.wrapping_mul(0x9e37_79b1) ^ row.half(access.half)[lane] & mask
+                })
+            };
+            self.log.sent.push(half_from(digest));
+        }
+        self.log.accesses.push(access);
+    }
+
+    #[inline(never)]
+    fn load_apart(
+        &mut self,
+        scratch: &mut Vec<u32>,
+        request: &Request,
+        rows: &mut [Row],
+    ) -> Result {
+        let (half, rows) = (request.half, &mut rows[..request.size.div_ceil(4) as usize]);
+        if let Some(first) = self.spill_slot(scratch, request) {
+            for (row, dwords) in rows
+                .iter_mut()
+                .zip(scratch[first..].chunks(self.rules.lanes as usize))
+            {
+                row.half_mut(half).copy_from_slice(&dwords[..HALF]);
+            }
+            self.log.accesses.extend(
+                self.log
+                    .is_on
+                    .then(|| Access::new(Direction::Read, request)),
+            );
+            return Ok(());
+        }
+        if let Some(rest) = self.without_discarded(request, Direction::Read) {
+            return self.load_any(scratch, &rest, rows);
+        }
+        for lane in lanes_of(request.lanes.into()) {
+            let mut dwords = [0_u32; 4];
+            let bytes = &mut bytemuck::bytes_of_mut(&mut dwords)[..request.size as usize];
+            self.move_lane(scratch, request, lane, Direction::Read, bytes)?;
+            for (row, dword) in rows.iter_mut().zip(dwords) {
+                row.half_mut(half)[lane] = dword;
+            }
+        }
+        fence(Ordering::Acquire);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn store_apart(&mut self, scratch: &mut Vec<u32>, request: &Request, rows: &[Row]) -> Result {
+        let (half, rows) = (request.half, &rows[..request.size.div_ceil(4) as usize]);
+        if let Some(first) = self.spill_slot(scratch, request) {
+            for (row, dwords) in rows
+                .iter()
+                .zip(scratch[first..].chunks_mut(self.rules.lanes as usize))
+            {
+                write_lanes(
+                    &mut dwords.as_chunks_mut().0[0],
+                    row.half(half),
+                    request.lanes,
+                );
+            }
+            if self.log.is_on {
+                self.record(Access::new(Direction::Write, request), rows);
+            }
+            return Ok(());
+        }
+        if let Some(rest) = self.without_discarded(request, Direction::Write) {
+            return self.store_any(scratch, &rest, rows);
+        }
+        for lane in lanes_of(request.lanes.into()) {
+            let piece = request.piece(lane, 0, request.size);
+            if self.check(scratch, &piece, Direction::Write).is_some() {
+                self.store_any(scratch, &piece, rows)?;
+                continue;
+            }
+            let mut dwords: [u32; 4] =
+                std::array::from_fn(|dword| rows.get(dword).map_or(0, |row| row.half(half)[lane]));
+            let bytes = &mut bytemuck::bytes_of_mut(&mut dwords)[..request.size as usize];
+            self.move_lane(scratch, request, lane, Direction::Write, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Where in `scratch` a request starts whose lanes all have the same dwords of their own.
+    fn spill_slot(&self, scratch: &mut Vec<u32>, request: &Request) -> Option<usize> {
+        let address = request.first_address();
+        let is_own = address >> 32 == OWN_SCRATCH >> 32
+            || (address >> 32 == PRIVATE_APERTURE >> 32 && !self.rules.lane_in_address);
+        let first = *request
+            .offsets
+            .get(request.lanes.trailing_zeros() as usize)?;
+        let (offset, lanes) = (address as u32, self.rules.lanes as usize);
+        let end = offset
+            .checked_add(request.size)
+            .filter(|&end| is_own && end <= self.rules.scratch_size)?;
+        let differs =
+            any_lane(|lane| has_lane(request.lanes, lane) & (request.offsets[lane] != first));
+        if differs || request.far.is_some() || !(offset | request.size).is_multiple_of(4) {
+            return None;
+        }
+        scratch.resize(scratch.len().max(end as usize / 4 * lanes), self.rules.fill);
+        Some(offset as usize / 4 * lanes + HALF * request.half)
+    }
+
+    /// Kernels switch a lane's LDS access off with an address that the GPU does not have. One just
+    /// below 0 is a mistake all the same, unless the kernel has all the LDS or it is -1.
+    fn is_discarded(&self, offset: u32, direction: Direction) -> bool {
+        let has_all = 4 * self.lds.len() as u32 >= self.rules.whole_lds;
+        let lowest = if has_all || direction != Direction::Read {
+            self.rules.whole_lds
+        } else {
+            LARGEST_LDS
+        };
+        offset >= lowest && (has_all || offset < LARGEST_LDS.wrapping_neg() || offset == u32::MAX)
+    }
+
+    fn without_discarded(&mut self, request: &Request, direction: Direction) -> Option<Request> {
+        if request.lanes == 0 || request.far.is_some() || request.base != LDS_APERTURE {
+            return None;
+        }
+        let discarded =
+            half_where(|lane| self.is_discarded(request.offsets[lane], direction)) & request.lanes;
+        let negative = discarded & half_where(|lane| (request.offsets[lane] as i32) < 0);
+        self.log.negative_lanes |= u64::from(negative) << (HALF * request.half);
+        (discarded != 0).then_some(Request {
+            lanes: request.lanes & !discarded,
+            far: None,
+            ..*request
+        })
+    }
+
+    /// Moves the bytes of one lane, piece by piece.
+    fn move_lane(
+        &mut self,
+        scratch: &mut Vec<u32>,
+        request: &Request,
+        lane: usize,
+        direction: Direction,
+        bytes: &mut [u8],
+    ) -> Result {
+        let (start, mut done) = (request.address(lane), 0);
+        let is_scratch = Space::of(start) == Space::Scratch;
+        if Space::of(start) == Space::Lds && self.is_discarded(start as u32, direction) {
+            return Ok(());
+        }
+        while done < bytes.len() {
+            let address = start.wrapping_add(done as u64);
+            let (left, in_dword) = (bytes.len() - done, 4 - address as usize % 4);
+            let fits = !is_scratch && self.holds(scratch, address, left, direction);
+            let piece = &mut bytes[done..][..if fits { left } else { left.min(in_dword) }];
+            let resolved = self.resolve(
+                scratch,
+                address,
+                piece.len() as u32,
+                HALF * request.half + lane,
+                direction,
+            );
+            let resolved = resolved.map_err(|place| self.outside(request, lane, direction, place));
+            if let Some(resolved) = self.unless_allowed(resolved)? {
+                let is_skipped = self.is_dry && Space::of(resolved) == Space::Global;
+                match self.window(scratch, resolved, direction) {
+                    Some((window, first)) if direction == Direction::Read => {
+                        _ = window.read(resolved - first, piece)
+                    }
+                    Some((window, first)) if !is_skipped => {
+                        _ = window.write(resolved - first, piece)
+                    }
+                    _ => {}
+                }
+                if self.log.is_on {
+                    let access = Access::new(
+                        direction,
+                        &request.piece(lane, done as u32, piece.len() as u32),
+                    );
+                    self.log.sent.extend(
+                        (self.log.keeps_values && direction != Direction::Read)
+                            .then_some([0; HALF]),
+                    );
+                    self.log.accesses.push(access);
+                }
+            }
+            done += piece.len();
+        }
+        Ok(())
+    }
+
+    fn holds(
+        &mut self,
+        scratch: &mut [u32],
+        address: u64,
+        size: usize,
+        direction: Direction,
+    ) -> bool {
+        self.window(scratch, address, direction)
+            .is_some_and(|(window, start)| window.holds(address.wrapping_sub(start), size))
+    }
+
+    fn unless_allowed(&self, resolved: Result<Option<u64>>) -> Result<Option<u64>> {
+        if self.rules.allows_strays {
+            resolved.or(Ok(None))
+        } else {
+            resolved
+        }
+    }
+
+    /// The address in a window that some bytes have, or none if they are discarded. In scratch memory
+    /// they must lie in one dword. The error is how far into a lane's scratch memory they are.
+    fn resolve(
+        &mut self,
+        scratch: &mut Vec<u32>,
+        address: u64,
+        size: u32,
+        lane: usize,
+        direction: Direction,
+    ) -> std::result::Result<Option<u64>, i32> {
+        match Space::of(address) {
+            Space::Lds if self.is_discarded(address as u32, direction) => Ok(None),
+            Space::Lds | Space::Global
+                if self.holds(scratch, address, size as usize, direction) =>
+            {
+                Ok(Some(address))
+            }
+            Space::Lds | Space::Global => Err(0),
+            Space::Scratch => {
+                let (lanes, offset) = (u64::from(self.rules.lanes), u64::from(address as u32));
+                let names_lane = self.rules.lane_in_address && address >> 32 != OWN_SCRATCH >> 32;
+                let index = match address >= PRIVATE_APERTURE {
+                    true if names_lane => offset / 4 * lanes + ((address >> 52) & (lanes - 1)),
+                    true => offset / 4 * lanes + lane as u64,
+                    false => (address - SCRATCH_WINDOW) / 4,
+                };
+                let row = index >> lanes.trailing_zeros();
+                if 4 * row >= self.rules.scratch_size.into() {
+                    return Err((4 * row) as i32);
+                }
+                scratch.resize(
+                    scratch.len().max(((row + 1) * lanes) as usize),
+                    self.rules.fill,
+                );
+                Ok(Some(SCRATCH_WINDOW + 4 * index + address % 4))
+            }
+        }
+    }
+
+    #[cold]
+    fn outside(
+        &mut self,
+        request: &Request,
+        lane: usize,
+        direction: Direction,
+        scratch_offset: i32,
+    ) -> Fault {
+        let (address, size) = (request.address(lane), request.size);
+        let access = match direction {
+            Direction::Read => "a load",
+            Direction::Write => "a store",
+            Direction::Update => "an atomic",
+        };
+        let place = match (Space::of(address), self.regions.find(address)) {
+            (Space::Lds, _) => format!(
+                "at offset {} of the LDS, which has {} bytes",
+                address as i32,
+                4 * self.lds.len()
+            ),
+            (Space::Scratch, _) => {
+                format!(
+                    "at offset {scratch_offset} of scratch memory, which has {} bytes a lane",
+                    self.rules.scratch_size
                 )
             }
-            Space::Scratch => return None,
-        };
-        let last = length.checked_sub(size.into())?;
-        let fits = |lane: usize| {
-            addresses[lane].wrapping_sub(start) <= last
-                && addresses[lane] % 4 + u64::from(size) <= 4
-        };
-        let indices = Row::from_fn(|lane| {
-            if is_set(lanes, lane) {
-                (addresses[lane].wrapping_sub(start) / 4) as u32
-            } else {
-                0
+            (_, Some(region)) if !region.is_writable && direction != Direction::Read => {
+                format!("in {}, which is read-only", region.name())
             }
-        });
-        (lanes & !mask_where(fits) == 0).then_some((window, indices))
+            _ => self.regions.global.describe(address),
+        };
+        let bytes = if size == 1 { "byte" } else { "bytes" };
+        let fault = Fault::new(
+            "out-of-bounds",
+            format!("{access} of {size} {bytes} {place}"),
+        )
+        .in_lane(HALF * request.half + lane);
+        match Space::of(address) {
+            Space::Lds => fault.with_help(
+                "LDS beyond .amdhsa_group_segment_fixed_size must be asked for at launch",
+            ),
+            _ => fault,
+        }
     }
 
-    /// Gives each lane its bytes with others above them, and 0 if it makes no request.
+    /// Changes 4 or 8 bytes for each lane in turn, and gives the dwords of their old values. `sent`
+    /// has the operands, for the log.
     #[inline(always)]
-    pub fn load(&mut self, wave: &mut Wave, request: Request<'_>) -> Result<Row> {
-        let Some((window, indices)) = self.window(request, false) else {
-            return self.load_lanes(wave, request);
-        };
-        let mut row = Row::ZERO;
-        let used = row.iter_mut().zip(*indices).take(wave.lane_count());
-        match window {
-            Window::Global(words) => used
-                .for_each(|(value, index)| *value = words[index as usize].load(Ordering::Acquire)),
-            Window::Lds => used.for_each(|(value, index)| *value = self.lds[index as usize]),
-        }
-        Ok(Row::from_fn(|lane| match is_set(request.lanes, lane) {
-            true => row[lane] >> (8 * (request.addresses[lane] as u32 % 4)),
-            false => 0,
-        }))
-    }
-
-    #[inline(always)]
-    pub fn store(&mut self, wave: &mut Wave, request: Request<'_>, values: &Row) -> Result {
-        let Some((window, indices)) = self.window(request, true) else {
-            return self.store_lanes(wave, request, values);
-        };
-        for lane in lanes_of(request.lanes) {
-            let index = indices[lane] as usize;
-            match window {
-                Window::Lds if request.size == 4 => self.lds[index] = values[lane],
-                Window::Lds => Cell::Own(&mut self.lds[index]).put(
-                    request.addresses[lane],
-                    request.size,
-                    values[lane],
-                ),
-                Window::Global(words) => Cell::Shared(&words[index]).put(
-                    request.addresses[lane],
-                    request.size,
-                    values[lane],
-                ),
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn load_lanes(&mut self, wave: &mut Wave, request: Request<'_>) -> Result<Row> {
-        let (lanes, [mut row, _]) = self.replayed(request);
-        for lane in lanes_of(lanes) {
-            row[lane] = 0;
-            for (step, size) in pieces(request, lane) {
-                let address = request.addresses[lane].wrapping_add(step.into());
-                let word = self
-                    .cell(wave, request, lane, (address, size), Direction::Read)?
-                    .get();
-                row[lane] |= (word >> (8 * (address % 4)) & ones(8 * size) as u32) << (8 * step);
-            }
-        }
-        self.record(Direction::Read, request, &Row::ZERO, [row, Row::ZERO]);
-        Ok(row)
-    }
-
-    #[inline(never)]
-    fn store_lanes(&mut self, wave: &mut Wave, request: Request<'_>, values: &Row) -> Result {
-        for lane in lanes_of(self.replayed(request).0) {
-            for (step, size) in pieces(request, lane) {
-                let address = request.addresses[lane].wrapping_add(step.into());
-                let cell = self.cell(wave, request, lane, (address, size), Direction::Write)?;
-                cell.put(address, size, values[lane] >> (8 * step));
-            }
-        }
-        self.record(Direction::Write, request, values, [Row::ZERO; 2]);
-        Ok(())
-    }
-
-    /// Changes 4 or 8 bytes for each lane in turn, and gives their old values. `sent` stands for
-    /// the operands in the log.
     pub fn update(
         &mut self,
-        wave: &mut Wave,
-        request: Request<'_>,
-        sent: &Row,
+        scratch: &mut Vec<u32>,
+        request: &Request,
+        sent: &[Row],
         change: impl Fn(usize, u64) -> u64,
-    ) -> Result<[Row; 2]> {
-        let (lanes, mut old) = self.replayed(request);
-        for lane in lanes_of(lanes) {
-            let value = self.update_lane(wave, request, lane, |old| change(lane, old))?;
-            (old[0][lane], old[1][lane]) = (value as u32, (value >> 32) as u32);
+    ) -> Result<[Half; 2]> {
+        let (mut olds, size) = ([[0; HALF]; 2], request.size);
+        let misaligned = half_where(|lane| {
+            (request.base as u32).wrapping_add(request.offsets[lane]) & (size - 1) != 0
+        });
+        let is_plain = misaligned & request.lanes == 0
+            && self.check(scratch, request, Direction::Update).is_some();
+        let (mut changes, is_dry) = (0, self.is_dry);
+        let mut update = |window: Window<'_>, offset: u64, is_global: bool, lane: usize| {
+            let change = |old| {
+                if is_global && is_dry {
+                    old
+                } else {
+                    change(lane, old)
+                }
+            };
+            let (old, new) = window
+                .update(offset, size, is_global, change)
+                .unwrap_or_default();
+            (olds[0][lane], olds[1][lane]) = (old as u32, (old >> 32) as u32);
+            changes |= u32::from(is_global && old != new) << lane;
+        };
+        if is_plain {
+            let is_global = Space::of(request.first_address()) == Space::Global;
+            if let Some((window, start)) =
+                self.window(scratch, request.first_address(), Direction::Update)
+            {
+                for lane in lanes_of(request.lanes.into()) {
+                    update(
+                        window,
+                        request.address(lane) - start,
+                        is_global,
+                        lane % HALF,
+                    );
+                }
+            }
+            if self.log.is_on {
+                self.record(Access::new(Direction::Update, request), sent);
+            }
+        } else {
+            self.update_apart(scratch, request, sent, &mut update)?;
         }
-        self.record(Direction::Update, request, sent, old);
-        Ok(old)
+        self.has_changed |= changes != 0;
+        Ok(olds)
     }
 
-    fn update_lane(
+    #[inline(never)]
+    fn update_apart(
         &mut self,
-        wave: &mut Wave,
-        request: Request<'_>,
-        lane: usize,
-        change: impl Fn(u64) -> u64,
-    ) -> Result<u64> {
-        let (address, size) = (request.addresses[lane], request.size);
-        if address % u64::from(size) != 0 {
-            let message = format!("an atomic of {size} bytes at {address:#x} is not aligned");
-            return Err(Fault::new("misaligned-atomic", message).in_lane(lane));
+        scratch: &mut Vec<u32>,
+        request: &Request,
+        sent: &[Row],
+        update: &mut dyn FnMut(Window<'_>, u64, bool, usize),
+    ) -> Result {
+        let size = request.size;
+        for lane in lanes_of(request.lanes.into()) {
+            let (wanted, in_wave) = (request.address(lane), HALF * request.half + lane);
+            let is_discarded = Space::of(wanted) == Space::Lds
+                && self.is_discarded(wanted as u32, Direction::Update);
+            let address = wanted & !u64::from(size - 1);
+            if is_discarded {
+                continue;
+            } else if address != wanted && !self.rules.allows_misaligned {
+                let message = format!("an atomic of {size} bytes at {wanted:#x} is not aligned");
+                return Err(Fault::new("misaligned-atomic", message).in_lane(in_wave));
+            }
+            // The dwords of a lane's scratch memory are not side by side, so they are brought together.
+            let mut own = [0; 2];
+            if Space::of(address) == Space::Scratch {
+                let length = size as usize;
+                self.move_lane(
+                    scratch,
+                    request,
+                    lane,
+                    Direction::Read,
+                    &mut bytemuck::bytes_of_mut(&mut own)[..length],
+                )?;
+                update(Window::of(&mut own), 0, false, lane);
+                self.move_lane(
+                    scratch,
+                    request,
+                    lane,
+                    Direction::Write,
+                    &mut bytemuck::bytes_of_mut(&mut own)[..length],
+                )?;
+                continue;
+            }
+            let resolved = self.resolve(scratch, address, size, in_wave, Direction::Update);
+            let resolved =
+                resolved.map_err(|place| self.outside(request, lane, Direction::Update, place));
+            if self.unless_allowed(resolved)?.is_some()
+                && let Some((window, start)) = self.window(scratch, address, Direction::Update)
+            {
+                update(
+                    window,
+                    address - start,
+                    Space::of(address) == Space::Global,
+                    lane,
+                );
+                if self.log.is_on {
+                    self.record(
+                        Access {
+                            base: address,
+                            ..Access::new(Direction::Update, &request.piece(lane, 0, size))
+                        },
+                        sent,
+                    );
+                }
+            }
         }
-        let global = self.global;
-        let low = self.cell(wave, request, lane, (address, size), Direction::Update)?;
-        if size == 4 {
-            return Ok(low.update(|old| change(old.into()) as u32).into());
-        }
-        let low = low.get();
-        if let Some(region) = global
-            .before(address)
-            .filter(|region| region.holds(address, size))
-        {
-            let index = ((address - region.address) / 4) as usize;
-            return Ok(global.update_pair([&region.words[index], &region.words[index + 1]], change));
-        }
-        let high = self.cell(wave, request, lane, (address + 4, 4), Direction::Update)?;
-        let old = join(low, high.get());
-        high.put(0, 4, (change(old) >> 32) as u32);
-        self.cell(wave, request, lane, (address, 4), Direction::Update)?
-            .put(0, 4, change(old) as u32);
-        Ok(old)
+        Ok(())
     }
 
     /// Fills `values` from global memory, if they start in a buffer. Compilers widen an aligned
     /// scalar load past the end of what they need, so such a one reads zeros there.
-    pub fn load_scalars(&self, address: u64, values: &mut [u32]) -> bool {
-        let size = size_of_val(values) as u32;
-        let needed = if address.is_multiple_of(size.into()) {
-            1
-        } else {
-            size
-        };
-        let Some(region) = self
-            .global
-            .before(address)
-            .filter(|region| region.holds(address, needed))
-        else {
+    #[inline(always)]
+    pub fn load_scalars(&mut self, address: u64, values: &mut [u32]) -> bool {
+        let Some(region) = self.regions.find(address) else {
             return false;
         };
-        let mut words = region.words[((address - region.address) / 4) as usize..].iter();
-        values.fill_with(|| words.next().map_or(0, |word| word.load(Ordering::Acquire)));
+        let (offset, bytes) = (
+            address - region.address,
+            bytemuck::cast_slice_mut::<_, u8>(values),
+        );
+        let inside = bytes.len().min((region.size - offset) as usize);
+        if inside < bytes.len() {
+            if !address.is_multiple_of(bytes.len().next_power_of_two() as u64) {
+                return false;
+            }
+            bytes.fill(0);
+        }
+        region.window().read(offset, &mut bytes[..inside]);
+        fence(Ordering::Acquire);
+        if self.log.is_on {
+            let request = Request {
+                base: address,
+                offsets: [0; HALF],
+                far: None,
+                half: 0,
+                lanes: 1,
+                size: inside as u32,
+            };
+            self.log
+                .accesses
+                .push(Access::new(Direction::Read, &request));
+        }
         true
     }
-
-    /// The lanes that do access memory, and the answers for the others.
-    fn replayed(&self, request: Request<'_>) -> (u64, [Row; 2]) {
-        let Some(replay) = self.replay else {
-            return (request.lanes, [Row::ZERO; 2]);
-        };
-        let global = mask_where(|lane| Space::of(request.addresses[lane]) == Space::Global);
-        let earlier = self.log.as_ref().and_then(|log| replay.get(log.len()));
-        (
-            request.lanes & !global,
-            earlier.map_or([Row::ZERO; 2], |access| access.received),
-        )
-    }
-
-    fn record(
-        &mut self,
-        direction: Direction,
-        request: Request<'_>,
-        sent: &Row,
-        received: [Row; 2],
-    ) {
-        if let Some(log) = &mut self.log {
-            let Request {
-                addresses,
-                lanes,
-                size,
-            } = request;
-            log.push(Access {
-                direction,
-                addresses: *addresses,
-                lanes,
-                size,
-                sent: *sent,
-                received,
-            });
-        }
-    }
-
-    #[inline(always)]
-    fn cell<'c>(
-        &'c mut self,
-        wave: &'c mut Wave,
-        request: Request<'_>,
-        lane: usize,
-        (address, size): (u64, u32),
-        direction: Direction,
-    ) -> Result<Cell<'c>> {
-        let outside = |place: String| outside(request.size, direction, &place).in_lane(lane);
-        let offset = address as u32;
-        match Space::of(address) {
-            Space::Global => match self
-                .global
-                .before(address)
-                .filter(|region| region.holds(address, size))
-            {
-                Some(region) if region.is_writable || direction == Direction::Read => Ok(
-                    Cell::Shared(&region.words[((address - region.address) / 4) as usize]),
-                ),
-                Some(region) => Err(outside(format!("in {}, which is read-only", region.name))),
-                None => Err(outside(self.global.describe(request.addresses[lane]))),
-            },
-            Space::Lds if DISCARDED_LDS.contains(&offset) => Ok(Cell::Discarded),
-            Space::Lds => {
-                let length = 4 * self.lds.len();
-                self.lds.get_mut(offset as usize / 4).map(Cell::Own).ok_or_else(|| {
-                    outside(format!("at offset {} of the LDS, which has {length} bytes", offset as i32))
-                        .with_help("LDS beyond .amdhsa_group_segment_fixed_size must be asked for at launch")
-                })
-            }
-            Space::Scratch => {
-                let lanes = wave.lane_count() as u64;
-                let index = match address.checked_sub(PRIVATE_APERTURE) {
-                    Some(_) if self.private.lane_in_address => {
-                        u64::from(offset / 4) * lanes + (address >> 52) % lanes
-                    }
-                    Some(_) => u64::from(offset / 4) * lanes + lane as u64,
-                    None => (address - SCRATCH_WINDOW) / 4,
-                };
-                let (start, length) = (index / lanes * 4, self.private.scratch_size);
-                if start >= length.into() {
-                    let offset = start as i32;
-                    return Err(outside(format!(
-                        "at offset {offset} of scratch memory, which has {length} bytes a lane"
-                    )));
-                }
-                if wave.scratch.len() as u64 <= index {
-                    wave.scratch.resize(
-                        (index + 1).next_multiple_of(lanes) as usize,
-                        self.private.fill,
-                    );
-                }
-                Ok(Cell::Own(&mut wave.scratch[index as usize]))
-            }
-        }
-    }
 }
 
-/// The offsets and sizes of a lane's access, which is split where it crosses a dword.
+/// For each dword of a store, the lanes in which it differs from what is there.
 #[inline(always)]
-fn pieces(request: Request<'_>, lane: usize) -> impl Iterator<Item = (u32, u32)> {
-    let first = request.size.min(4 - request.addresses[lane] as u32 % 4);
-    [(0, first), (first, request.size - first)]
-        .into_iter()
-        .filter(|&(_, size)| size != 0)
-}
-
-#[cold]
-fn outside(size: u32, direction: Direction, place: &str) -> Fault {
-    let access = match direction {
-        Direction::Read => "a load",
-        Direction::Write => "a store",
-        Direction::Update => "an atomic",
-    };
-    let bytes = if size == 1 { "byte" } else { "bytes" };
-    Fault::new(
-        "out-of-bounds",
-        format!("{access} of {size} {bytes} {place}"),
-    )
+fn changes(checked: &Checked<'_>, request: &Request, rows: &[Row], simd: Simd) -> [u32; 4] {
+    let (mut olds, mut changes) = ([Row::ZERO; 4], [0; 4]);
+    checked.load(&mut olds, request.half, simd);
+    let mask = ones(8 * request.size) as u32;
+    for dword in 0..request.size.div_ceil(4) as usize {
+        let (old, new) = (
+            olds[dword].half(request.half),
+            rows[dword].half(request.half),
+        );
+        changes[dword] = half_where(|lane| (old[lane] ^ new[lane]) & mask != 0);
+    }
+    changes
 }

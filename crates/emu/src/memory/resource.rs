@@ -1,14 +1,13 @@
 //! Buffer resources.
 
-use wavesmith_isa::Generation;
+use wavesmith_isa::{Generation, Gpu, ResourceField};
 
 use super::space::SCRATCH_WINDOW;
-use crate::number::ones;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Resource {
     bits: u128,
-    generation: Generation,
+    gpu: Gpu,
     pub base: u64,
     pub stride: u64,
     records: u64,
@@ -28,6 +27,16 @@ pub struct Range {
 }
 
 impl Range {
+    pub fn is_unlimited(self) -> bool {
+        self.records & self.record_size & self.size == u64::MAX
+    }
+
+    /// The bytes that are in range of record 0.
+    #[inline(always)]
+    pub fn first_record(self) -> u64 {
+        self.room(0, 0)
+    }
+
     /// The bytes that are in range from `offset` of a record on.
     #[inline(always)]
     pub fn room(self, index: u64, offset: u64) -> u64 {
@@ -41,71 +50,67 @@ impl Range {
 
 impl Resource {
     #[inline(always)]
-    pub fn new(bits: u128, generation: Generation) -> Resource {
-        let field = |shift: u32, width: u32| (bits >> shift) as u64 & ones(width);
-        if generation >= Generation::Gfx125 {
-            return Resource {
-                bits,
-                generation,
-                base: field(0, 57),
-                stride: field(108, 14) * [1, 4, 8, 32][field(122, 2) as usize],
-                records: field(57, 45),
-                adds_lane: false,
-                swizzle: (field(124, 1) != 0).then_some((16, 32)),
-            };
-        }
-        let element = match field(62, 2) {
-            1 if generation >= Generation::Gfx11 => Some(4),
-            3 if generation >= Generation::Gfx11 => Some(16),
-            2 | 3 => Some(4),
-            _ => None,
+    pub fn new(bits: u128, gpu: Gpu) -> Resource {
+        use ResourceField::*;
+        let field = |field: ResourceField| field.get(gpu, bits);
+        let swizzle = match field(Swizzle) {
+            0 => None,
+            _ if gpu.generation() == Generation::Gfx125 => Some((16, 32)),
+            size => Some((if size == 3 { 16 } else { 4 }, 8 << field(IndexStride))),
         };
         Resource {
             bits,
-            generation,
-            base: field(0, 48),
-            stride: field(48, 14),
-            records: field(64, 32),
-            adds_lane: field(119, 1) != 0,
-            swizzle: element.map(|element| (element, 8 << field(117, 2))),
+            gpu,
+            base: field(Base),
+            stride: field(Stride) * [1, 4, 8, 32][field(StrideScale) as usize % 4],
+            records: field(Records),
+            adds_lane: field(AddsLane) != 0,
+            swizzle,
         }
     }
 
     /// The resource through which a wave with this many lanes reaches its scratch memory.
-    pub fn for_scratch(lanes: usize) -> [u32; 4] {
-        let (swizzled, adds_lane) = (1 << 31, 1 << 23);
-        let run = (lanes as u32 / 8).ilog2() << 21;
-        [
-            0,
-            (SCRATCH_WINDOW >> 32) as u32 | swizzled,
-            !0,
-            adds_lane | run,
-        ]
+    pub fn for_scratch(gpu: Gpu, lanes: usize) -> [u32; 4] {
+        use ResourceField::*;
+        let run = (lanes / 8).ilog2().into();
+        let fields = [
+            (Base, SCRATCH_WINDOW),
+            (Records, !0),
+            (Swizzle, 1),
+            (AddsLane, 1),
+            (IndexStride, run),
+        ];
+        bytemuck::cast(
+            fields
+                .iter()
+                .fold(0, |bits, &(field, value)| bits | field.holding(gpu, value)),
+        )
     }
 
-    fn field(&self, shift: u32, width: u32) -> u32 {
-        (self.bits >> shift) as u32 & ones(width) as u32
+    #[inline(always)]
+    fn field(&self, field: ResourceField) -> u32 {
+        field.get(self.gpu, self.bits) as u32
     }
 
     pub fn format(&self) -> u32 {
-        self.field(
-            108,
-            if self.generation >= Generation::Gfx11 {
-                6
-            } else {
-                7
-            },
-        )
+        self.field(ResourceField::Format)
+    }
+
+    /// With no format, nothing is in range.
+    #[inline(always)]
+    pub fn is_unbound(&self) -> bool {
+        let has_format = ResourceField::DataFormat.bits(self.gpu).1 != 0;
+        has_format && self.field(ResourceField::DataFormat) == 0 && !self.adds_lane
     }
 
     /// Where each channel comes from: 0 and 1 are those numbers, and 4 to 7 are the stored ones.
     pub fn channels(&self) -> [u32; 4] {
-        [0, 1, 2, 3].map(|channel| self.field(96 + 3 * channel, 3))
+        [0, 1, 2, 3].map(|channel| self.field(ResourceField::Channels) >> (3 * channel) & 7)
     }
 
     /// The bytes that a scalar access can reach.
     pub fn scalar_size(&self) -> u64 {
-        if self.generation >= Generation::Gfx125 {
+        if self.gpu.generation() == Generation::Gfx125 {
             self.records
         } else {
             self.records * self.stride.max(1)
@@ -133,11 +138,12 @@ impl Resource {
             ..ANY
         };
         let is_swizzled = self.swizzle.is_some();
-        match self.generation {
+        match self.gpu.generation() {
+            _ if self.is_unbound() => Range { size: 0, ..ANY },
             _ if self.adds_lane && !indexed => ANY,
             Generation::Gfx125 if is_swizzled => ANY,
             Generation::Gfx125 => {
-                let record_size = if self.field(125, 1) != 0 {
+                let record_size = if self.field(ResourceField::RangeCheck) != 0 {
                     self.stride.saturating_sub(scalar_offset)
                 } else {
                     u64::MAX
@@ -148,13 +154,15 @@ impl Resource {
                     ..raw
                 }
             }
-            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 => match self.field(124, 2) {
-                0 => structured,
-                1 => by_index,
-                2 if self.records != 0 => ANY,
-                3 if is_swizzled && self.stride != 0 => structured,
-                _ => raw,
-            },
+            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 => {
+                match self.field(ResourceField::RangeCheck) {
+                    0 => structured,
+                    1 => by_index,
+                    2 if self.records != 0 => ANY,
+                    3 if is_swizzled && self.stride != 0 => structured,
+                    _ => raw,
+                }
+            }
             _ if indexed && self.stride != 0 => by_index,
             _ => raw,
         }

@@ -1,21 +1,30 @@
 //! The address space, and the buffers in it.
 //!
-//! Every kind of memory has a window here, so that one 64-bit address says where an access goes.
+//! A buffer's address is its address in the host. The LDS and scratch memory have windows where no
+//! host has memory, so that one 64-bit address says where an access goes.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::row::join;
+use super::host::{Backing, Window};
 
 /// Where flat addresses lead to the LDS.
 pub const LDS_APERTURE: u64 = 0x1000 << 48;
-/// Where flat addresses lead to the lane's own scratch memory.
+/// Where flat addresses lead to scratch memory. On gfx1250 they name a lane, from bit 52 on.
 pub const PRIVATE_APERTURE: u64 = 0x2000 << 48;
+/// Where scratch instructions lead, which always mean the lane's own.
+pub const OWN_SCRATCH: u64 = PRIVATE_APERTURE | 1 << 40;
 /// Where a wave finds all its scratch memory, through a buffer resource of 48 bits.
-pub const SCRATCH_WINDOW: u64 = 0xff00 << 32;
+pub const SCRATCH_WINDOW: u64 = 0x9000 << 32;
 
-/// Buffers start this far apart at least, so that no 32-bit offset leads from one into another.
+/// Buffers that are placed apart have this much between them, so that no 32-bit offset leads from
+/// one into another.
 const SPACING: u64 = 1 << 33;
+/// They lie below this, where hosts map little else.
+const HIGHEST_PLACE: u64 = 1 << 46;
+/// Each takes a few pages, so further small ones go on the heap.
+const MOST_APART: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
@@ -37,166 +46,247 @@ impl Space {
     }
 }
 
-/// A buffer. Its dwords are atomic because workgroups run on many threads.
+/// Where a new buffer goes, if the host allows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    /// Far from all others.
+    Apart,
+    /// Also with a multiple of 4 GiB in its middle, so that a lost carry shows.
+    Across,
+    /// Wherever is quickest. Kernels may not write to it.
+    Constant,
+}
+
+/// A buffer.
 pub struct Region {
     pub address: u64,
     pub size: u64,
-    pub words: Box<[AtomicU32]>,
     pub is_writable: bool,
+    backing: Backing,
     /// What messages call it.
-    pub name: String,
+    name: Mutex<Arc<str>>,
 }
 
 impl Region {
-    /// The bytes must fit.
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
-        let head = bytes.len().min(offset.wrapping_neg() % 4);
-        let (whole, tail) = bytes[head..].as_chunks::<4>();
-        for (word, chunk) in self.words[offset.div_ceil(4)..].iter_mut().zip(whole) {
-            *word.get_mut() = u32::from_le_bytes(*chunk);
-        }
-        for index in (0..head).chain(bytes.len() - tail.len()..bytes.len()) {
-            let word = self.words[(offset + index) / 4].get_mut();
-            let mut parts = word.to_le_bytes();
-            parts[(offset + index) % 4] = bytes[index];
-            *word = u32::from_le_bytes(parts);
-        }
+    #[inline(always)]
+    pub fn window(&self) -> Window<'_> {
+        self.backing.window()
     }
 
-    /// The bytes must lie inside.
-    pub fn read(&self, offset: usize, bytes: &mut [u8]) {
-        let word = |index: usize| self.words[index].load(Ordering::Relaxed).to_le_bytes();
-        let whole = if offset.is_multiple_of(4) {
-            bytes.len() / 4
+    pub fn is_the_hosts(&self) -> bool {
+        self.backing.is_the_hosts()
+    }
+
+    pub fn name(&self) -> Arc<str> {
+        self.name
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    pub fn rename(&self, name: &str) {
+        *self.name.lock().unwrap_or_else(PoisonError::into_inner) = name.into();
+    }
+}
+
+#[derive(Default)]
+struct Table {
+    regions: BTreeMap<u64, Arc<Region>>,
+    /// The end of the last range that was tried. Fresh addresses let a use after free be found.
+    used: u64,
+}
+
+/// The buffers of a device.
+#[derive(Default)]
+pub struct Global {
+    table: RwLock<Table>,
+    /// How many have been freed.
+    frees: AtomicU64,
+    /// Rises whenever a launch gets on or the host writes: with whatever might end a wait.
+    progress: AtomicU64,
+}
+
+impl Table {
+    fn place(&mut self, size: u64, placement: Placement) -> Option<Backing> {
+        let before = if placement == Placement::Across {
+            (size / 2)
+                .next_multiple_of(256)
+                .min(size.saturating_sub(1) & !255)
         } else {
             0
         };
-        for (index, chunk) in bytes.as_chunks_mut().0[..whole].iter_mut().enumerate() {
-            *chunk = word(offset / 4 + index);
-        }
-        for (index, byte) in bytes.iter_mut().enumerate().skip(4 * whole) {
-            *byte = word((offset + index) / 4)[(offset + index) % 4];
-        }
+        // Another device may have the place, so each try goes twice as far.
+        (0..12).find_map(|tries| {
+            let distance = (SPACING << tries).checked_add(before)?;
+            let fits = self.used.checked_add(distance)?.checked_add(size)? < HIGHEST_PLACE;
+            let start = if fits { self.used } else { SPACING };
+            let boundary = (start + distance).checked_next_multiple_of(SPACING / 2)?;
+            let backing = Backing::at(boundary - before, size)?;
+            self.used = boundary - before + size;
+            Some(backing)
+        })
     }
 
-    #[inline(always)]
-    pub fn holds(&self, address: u64, size: u32) -> bool {
-        let offset = address.wrapping_sub(self.address);
-        offset < self.size && u64::from(size) <= self.size - offset
+    fn insert(
+        &mut self,
+        backing: Backing,
+        size: u64,
+        name: &str,
+        is_writable: bool,
+    ) -> Arc<Region> {
+        let address = backing.address();
+        let region = Arc::new(Region {
+            address,
+            size,
+            is_writable,
+            backing,
+            name: Mutex::new(name.into()),
+        });
+        self.regions.insert(address, region.clone());
+        region
     }
-}
-
-/// The buffers of a device, by rising address.
-#[derive(Default)]
-pub struct Global {
-    regions: Vec<Region>,
-    /// The start of the last new range. Fresh addresses let a use after free be found.
-    used: u64,
-    /// The host cannot change two of the dwords in one step.
-    wide_atomics: Mutex<()>,
 }
 
 impl Global {
-    /// A zeroed buffer, unless memory or addresses have run out.
-    pub fn allocate(&mut self, size: u64, name: &str) -> Option<&mut Region> {
-        let words = bytemuck::try_zeroed_slice_box(size.div_ceil(4).try_into().ok()?).ok()?;
-        let span = size.checked_next_multiple_of(SPACING)?.max(SPACING);
-        let mut address = self.used + SPACING;
-        if address + span >= SCRATCH_WINDOW {
-            address = self.first_gap(span)?;
-        } else {
-            self.used = address + span - SPACING;
-        }
-        let index = self
-            .regions
-            .partition_point(|region| region.address < address);
-        let region = Region {
-            address,
-            size,
-            words,
-            is_writable: true,
-            name: name.to_owned(),
-        };
-        self.regions.insert(index, region);
-        self.regions.get_mut(index)
+    fn table(&self) -> RwLockReadGuard<'_, Table> {
+        self.table.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Once every address has been used, those of freed buffers are taken again.
-    fn first_gap(&self, span: u64) -> Option<u64> {
-        let mut start = SPACING;
-        for region in &self.regions {
-            if start + span <= region.address {
-                break;
-            }
-            start = (region.address + region.size.max(1)).next_multiple_of(SPACING);
-        }
-        (start + span < SCRATCH_WINDOW).then_some(start)
+    fn table_mut(&self) -> RwLockWriteGuard<'_, Table> {
+        self.table.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn free(&mut self, address: u64) {
-        if let Ok(index) = self
-            .regions
-            .binary_search_by_key(&address, |region| region.address)
-        {
-            self.regions.remove(index);
-        }
+    /// A zeroed buffer, unless memory has run out.
+    pub fn allocate(&self, size: u64, name: &str, placement: Placement) -> Option<Arc<Region>> {
+        let mut table = self.table_mut();
+        let is_apart = placement != Placement::Constant
+            && (table.regions.len() < MOST_APART || size >= 1 << 20);
+        let placed = is_apart.then(|| table.place(size, placement)).flatten();
+        let backing = placed.or_else(|| Backing::on_heap(size))?;
+        Some(table.insert(backing, size, name, placement != Placement::Constant))
     }
 
-    /// Like [`Global::before`].
-    pub fn before_mut(&mut self, address: u64) -> Option<&mut Region> {
-        let after = self
+    /// Takes in memory of the host, unless it overlaps a buffer.
+    pub fn adopt(&self, backing: Backing, size: u64, name: &str) -> Option<Arc<Region>> {
+        let (mut table, start) = (self.table_mut(), backing.address());
+        let last = table
             .regions
-            .partition_point(|region| region.address <= address);
-        self.regions.get_mut(after.checked_sub(1)?)
+            .range(..start.checked_add(size.max(1))?)
+            .next_back();
+        let overlaps = last.is_some_and(|(address, region)| address + region.size.max(1) > start);
+        (!overlaps).then(|| table.insert(backing, size, name, true))
+    }
+
+    pub fn free(&self, address: u64) {
+        let removed = self.table_mut().regions.remove(&address);
+        self.frees
+            .fetch_add(removed.is_some().into(), Ordering::Release);
     }
 
     /// The last buffer that starts at or before `address`.
-    #[inline]
-    pub fn before(&self, address: u64) -> Option<&Region> {
-        let after = self
-            .regions
-            .partition_point(|region| region.address <= address);
-        self.regions.get(after.checked_sub(1)?)
+    pub fn before(&self, address: u64) -> Option<Arc<Region>> {
+        Some(
+            self.table()
+                .regions
+                .range(..=address)
+                .next_back()?
+                .1
+                .clone(),
+        )
+    }
+
+    pub fn progress(&self) -> u64 {
+        self.progress.load(Ordering::Acquire)
+    }
+
+    pub fn note_progress(&self) {
+        self.progress.fetch_add(1, Ordering::AcqRel);
     }
 
     /// Where an address lies, in words, for a fault.
     pub fn describe(&self, address: u64) -> String {
-        let near = self.before(address.saturating_add(SPACING / 4));
+        let table = self.table();
+        let distance = |region: &&Arc<Region>| match address.checked_sub(region.address) {
+            Some(offset) => offset.saturating_sub(region.size),
+            // An offset is more often too large than negative.
+            None => (region.address - address).saturating_mul(2),
+        };
+        let before = table.regions.range(..=address).next_back();
+        let near = before
+            .into_iter()
+            .chain(table.regions.range(address..).next())
+            .map(|(_, region)| region);
         match near
-            .filter(|region| address.saturating_sub(region.address) < region.size + SPACING / 2)
+            .min_by_key(distance)
+            .filter(|region| distance(region) <= SPACING / 2)
         {
-            Some(Region {
-                address: start,
-                name,
-                ..
-            }) if address < *start => {
-                format!("{} bytes before {name}", start - address)
-            }
-            Some(Region {
-                address: start,
-                size,
-                name,
-                ..
-            }) => {
-                format!(
-                    "at offset {} of {name}, which has {size} bytes",
-                    address - start
-                )
+            Some(region) if address < region.address => format!(
+                "{} bytes before {}",
+                region.address - address,
+                region.name()
+            ),
+            Some(region) => {
+                let (offset, name, size) = (address - region.address, region.name(), region.size);
+                format!("at offset {offset} of {name}, which has {size} bytes")
             }
             None => format!("at {address:#x}, which is in no buffer"),
         }
     }
+}
 
-    /// Changes two dwords in one step, and gives their old value.
-    pub fn update_pair(&self, [low, high]: [&AtomicU32; 2], change: impl Fn(u64) -> u64) -> u64 {
-        let _alone = self
-            .wide_atomics
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let old = join(low.load(Ordering::Acquire), high.load(Ordering::Acquire));
-        let new = change(old);
-        low.store(new as u32, Ordering::Release);
-        high.store((new >> 32) as u32, Ordering::Release);
-        old
+/// The buffers that one thread has lately used, so that it seldom takes the table's lock. They stay
+/// in memory while they are here.
+pub struct Regions {
+    pub global: Arc<Global>,
+    recent: Vec<Arc<Region>>,
+    oldest: usize,
+    frees: u64,
+}
+
+impl Regions {
+    const MOST: usize = 16;
+
+    pub fn new(global: Arc<Global>) -> Regions {
+        Regions {
+            global,
+            recent: Vec::new(),
+            oldest: 0,
+            frees: 0,
+        }
+    }
+
+    /// Forgets them if one may have been freed.
+    pub fn refresh(&mut self) {
+        let frees = self.global.frees.load(Ordering::Acquire);
+        if std::mem::replace(&mut self.frees, frees) != frees {
+            self.recent.clear();
+        }
+    }
+
+    /// The buffer that has the byte at `address`.
+    #[inline(always)]
+    pub fn find(&mut self, address: u64) -> Option<&Region> {
+        let holds = |region: &Arc<Region>| address.wrapping_sub(region.address) < region.size;
+        let index = self
+            .recent
+            .iter()
+            .position(holds)
+            .or_else(|| self.fetch(address))?;
+        Some(&self.recent[index])
+    }
+
+    #[cold]
+    fn fetch(&mut self, address: u64) -> Option<usize> {
+        let region = self
+            .global
+            .before(address)
+            .filter(|region| address - region.address < region.size)?;
+        if self.recent.len() < Regions::MOST {
+            self.recent.push(region);
+            return Some(self.recent.len() - 1);
+        }
+        self.oldest = (self.oldest + 1) % Regions::MOST;
+        self.recent[self.oldest] = region;
+        Some(self.oldest)
     }
 }

@@ -3,12 +3,16 @@
 use wavesmith_isa::{Operation, Role};
 
 use super::atomic::arrive;
-use super::port::{Addresses, DISCARDED_LDS, Port, Request};
+use super::port::{LARGEST_LDS, Port};
+use super::request::Request;
 use super::space::LDS_APERTURE;
 use crate::fault::{Fault, Result};
 use crate::number::{element, ones};
+use crate::op::{Context, Detail, Op, detail};
 use crate::operands::Operands;
-use crate::row::{LANES, Row};
+use crate::row::{HALF, Row};
+use crate::simd::Handler;
+use crate::table::plain_row as row;
 use crate::wave::{Place, Wave};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +53,14 @@ struct Piece {
 
 impl Descriptor {
     fn field(&self, group: usize, first: u32, bits: u32) -> u64 {
-        let bit = |index: u32| u64::from(element(&self.0[group], first + index, 1)) << index;
-        (0..bits).map(bit).sum()
+        let dword = |step: u32| {
+            u128::from(
+                *self.0[group]
+                    .get((first / 32 + step) as usize)
+                    .unwrap_or(&0),
+            ) << (32 * step)
+        };
+        ((dword(0) | dword(1) | dword(2)) >> (first % 32)) as u64 & ones(bits)
     }
 
     fn has(&self, group: usize, bit: u32) -> bool {
@@ -124,7 +134,7 @@ impl Descriptor {
         let padding = 4 * (self.field(1, 25, 7) + 1) * u64::from(pads && self.has(1, 20));
         let (lds, memory) = (self.field(0, 32, 32), self.field(0, 64, 57));
         let mut pieces = Vec::new();
-        for row in self.rows(u64::from(DISCARDED_LDS.start) / row_size.max(1))? {
+        for row in self.rows(u64::from(LARGEST_LDS) / row_size.max(1))? {
             for column in (0..row_size).step_by(size as usize) {
                 let before = size * pieces.len() as u64;
                 let address =
@@ -139,25 +149,26 @@ impl Descriptor {
     }
 }
 
+/// `exec` plays no part, so a fault names no lane.
+fn handler(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+    let tile = detail!(op, Tensor);
+    let dwords = |group: Place| std::array::from_fn(|index| wave.lane(group.dword(index), 0));
+    let descriptor = Descriptor(tile.groups.map(dwords));
+    tile.copy(&descriptor, wave, &mut context.port)
+        .map_err(Fault::in_no_lane)
+}
+
+pub fn lower(meaning: Meaning, operands: &Operands) -> Op {
+    let groups =
+        [Role::Src0, Role::Src1, Role::Src2, Role::Src3].map(|role| operands.or_zero(role));
+    Op::with_detail(
+        Handler::plain(handler),
+        Detail::Tensor(TileCopy { meaning, groups }.into()),
+    )
+}
+
 impl TileCopy {
-    pub fn new(meaning: Meaning, operands: &Operands) -> TileCopy {
-        let roles = [Role::Src0, Role::Src1, Role::Src2, Role::Src3];
-        TileCopy {
-            meaning,
-            groups: roles.map(|role| operands.or_zero(role)),
-        }
-    }
-
-    /// `exec` plays no part, so a fault names no lane.
-    #[inline(never)]
-    pub fn execute(&self, wave: &mut Wave, port: &mut Port<'_>) -> Result {
-        let dwords = |group: Place| std::array::from_fn(|index| wave.lane(group.dword(index), 0));
-        let descriptor = Descriptor(self.groups.map(dwords));
-        self.copy(&descriptor, wave, port)
-            .map_err(Fault::in_no_lane)
-    }
-
-    fn copy(&self, descriptor: &Descriptor, wave: &mut Wave, port: &mut Port<'_>) -> Result {
+    fn copy(&self, descriptor: &Descriptor, wave: &mut Wave, port: &mut Port) -> Result {
         if descriptor.field(0, 0, 2) == 0 {
             return Ok(());
         }
@@ -165,50 +176,32 @@ impl TileCopy {
             return Err(Fault::unsupported("a tensor descriptor that iterates"));
         }
         let (pieces, size) = descriptor.pieces(self.meaning == Meaning::ToLds)?;
-        for pieces in pieces.chunks(wave.lane_count()) {
-            let in_lds = spread(pieces.iter().map(|piece| Some(piece.lds)));
-            let in_memory = spread(pieces.iter().map(|piece| piece.memory));
+        for pieces in pieces.chunks(HALF) {
+            let in_lds = spread(pieces.iter().map(|piece| Some(piece.lds)), size);
+            let in_memory = spread(pieces.iter().map(|piece| piece.memory), size);
             let [from, to] = match self.meaning {
                 Meaning::ToLds => [&in_memory, &in_lds],
                 Meaning::FromLds => [&in_lds, &in_memory],
             };
-            let values = port.load(
-                wave,
-                Request {
-                    addresses: &from.0,
-                    lanes: from.1,
-                    size,
-                },
-            )?;
-            port.store(
-                wave,
-                Request {
-                    addresses: &to.0,
-                    lanes: to.1,
-                    size,
-                },
-                &values,
-            )?;
+            let values = &mut [Row::ZERO];
+            port.load_any(&mut wave.scratch, from, values)?;
+            port.store_any(&mut wave.scratch, to, values)?;
         }
         if descriptor.has(1, 18) {
-            let addresses = &[LDS_APERTURE | (8 * descriptor.field(1, 32, 16)); LANES];
-            let request = Request {
-                addresses,
-                lanes: 1,
-                size: 8,
-            };
-            port.update(wave, request, &Row::ZERO, |_, old| arrive(old, 1))?;
+            let barrier = LDS_APERTURE | (8 * descriptor.field(1, 32, 16));
+            let request = spread([Some(barrier)].into_iter(), 8);
+            port.update(&mut wave.scratch, &request, &[], |_, old| arrive(old, 1))?;
         }
         Ok(())
     }
 }
 
-/// An address for each lane, and the lanes that have one.
-fn spread(addresses: impl Iterator<Item = Option<u64>>) -> (Addresses, u64) {
-    let (mut all, mut lanes) = ([0; LANES], 0);
+/// A request in which each lane has one of `addresses`, or none.
+fn spread(addresses: impl Iterator<Item = Option<u64>>, size: u32) -> Request {
+    let (mut all, mut lanes) = ([0; HALF], 0);
     for (lane, address) in addresses.enumerate() {
         all[lane] = address.unwrap_or(0);
-        lanes |= u64::from(address.is_some()) << lane;
+        lanes |= u32::from(address.is_some()) << lane;
     }
-    (all, lanes)
+    Request::from_addresses(0, lanes, size, |lane| all[lane])
 }

@@ -106,17 +106,14 @@ impl Layout {
         (code >> self.mantissa_bits & ones(self.exponent_bits.into())) as i32
     }
 
-    /// `code`, or a zero of its sign if it is denormal.
+    /// The bits of the exponent field.
     #[inline(always)]
-    pub fn flush(self, code: u64) -> u64 {
-        if self.exponent(code) == 0 {
-            code & self.sign_bit()
-        } else {
-            code
-        }
+    pub fn exponent_mask(self) -> u64 {
+        ones(self.exponent_bits.into()) << self.mantissa_bits
     }
 
     /// The lowest positive number that is not denormal.
+    #[inline(always)]
     pub fn least_normal(self) -> f64 {
         power_of_two(1 - self.bias())
     }
@@ -159,71 +156,64 @@ impl Layout {
     }
 
     /// The code for `value`. With `saturates`, a finite value that is too large gives the highest
-    /// number; otherwise it gives what an infinity does.
-    #[inline]
+    /// number; otherwise it gives what an infinity does. Loops of it vectorise.
+    #[inline(always)]
     pub fn encode(self, value: f64, rounding: Rounding, saturates: bool) -> u64 {
         if self == Layout::F64 {
             return value.to_bits();
         }
         let negative = value.is_sign_negative();
-        let sign = if negative { self.sign_bit() } else { 0 };
-        if !value.is_finite() {
-            return self.special(value, sign);
-        }
-        let away = rounding
-            == if negative {
-                Rounding::Down
-            } else {
-                Rounding::Up
-            };
-        let (truncated, rest) = self.truncate(value.abs());
-        let increases = match rounding {
-            Rounding::Nearest => rest > 1 << 63 || (rest == 1 << 63 && truncated & 1 != 0),
-            Rounding::Stochastic(random) => ((rest >> 32) as u32).checked_add(random).is_none(),
-            _ => away && rest != 0,
+        let away = match rounding {
+            Rounding::Up => !negative,
+            Rounding::Down => negative,
+            _ => false,
         };
-        let magnitude = truncated + u64::from(increases);
-        if magnitude > self.highest() {
-            let may_overflow =
-                away || matches!(rounding, Rounding::Nearest | Rounding::Stochastic(_));
-            return match may_overflow && !saturates {
-                true => self.special(f64::INFINITY, sign),
-                false => sign | self.highest(),
-            };
-        }
-        let lacks_sign = magnitude == 0 && self.specials == Specials::NegativeZeroIsNan;
-        if lacks_sign { 0 } else { sign | magnitude }
-    }
-
-    /// The code at or below `magnitude`, and what is left as a fraction of the last place.
-    #[inline(always)]
-    fn truncate(self, magnitude: f64) -> (u64, u64) {
-        let stored = Layout::F64.exponent(magnitude.to_bits());
-        let significand = magnitude.to_bits() & ones(52) | u64::from(stored != 0) << 52;
-        let above_least = stored - 1023 + self.bias() - 1;
-        let shift = 52 - self.mantissa_bits() + (-above_least).max(0) as u32;
-        if shift >= 64 {
-            let rest = significand.checked_shr(shift - 64).unwrap_or(0);
-            return (0, rest | u64::from(significand != 0));
-        }
-        let base = (above_least.max(0) as u64) << self.mantissa_bits;
-        (base + (significand >> shift), significand << (64 - shift))
-    }
-
-    fn special(self, value: f64, sign: u64) -> u64 {
-        match self.specials {
-            Specials::Ieee => {
-                let payload = (value.to_bits() & ones(52)) >> (52 - self.mantissa_bits);
-                let quiet = u64::from(value.is_nan()) << (self.mantissa_bits - 1);
-                sign | (self.highest() + 1) | payload | quiet
+        // Scaled so that the last place counts 1, the magnitude is rounded as a whole number.
+        let least = self.least_normal();
+        let binade = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
+        let binade = if binade > least { binade } else { least };
+        let unit = power_of_two(self.mantissa_bits.into());
+        let scale = unit.to_bits().wrapping_add(1.0_f64.to_bits());
+        let scaled = value.abs() * f64::from_bits(scale.wrapping_sub(binade.to_bits()));
+        let whole = match rounding {
+            Rounding::Nearest => scaled.round_ties_even(),
+            Rounding::Stochastic(random) => {
+                let carries =
+                    scaled - scaled.floor() >= 1.0 - f64::from(random) * power_of_two(-32);
+                scaled.floor() + if carries { 1.0 } else { 0.0 }
             }
-            Specials::HighestIsNan => sign | (self.highest() + 1),
-            Specials::NegativeZeroIsNan => self.sign_bit(),
-            Specials::None => sign | self.highest(),
+            _ if away => scaled.ceil(),
+            _ => scaled.floor(),
+        };
+        let steps = (whole + power_of_two(52)).to_bits() & ones(32);
+        let below = (binade.to_bits() - least.to_bits()) >> (52 - self.mantissa_bits);
+        let magnitude = below + steps;
+        let may_overflow = away | matches!(rounding, Rounding::Nearest | Rounding::Stochastic(_));
+        let is_large = magnitude as i64 > self.highest() as i64;
+        let sign = if negative { self.sign_bit() } else { 0 };
+        let lacks_sign = (magnitude == 0) & (self.specials == Specials::NegativeZeroIsNan);
+        let finite = if is_large { self.highest() } else { magnitude };
+        let finite = if lacks_sign { 0 } else { sign | finite };
+        let is_special = !value.is_finite() | (is_large & may_overflow & !saturates);
+        if is_special {
+            self.special(value, sign)
+        } else {
+            finite
         }
+    }
+
+    /// The code for a NaN, or else for an infinity.
+    #[inline(always)]
+    fn special(self, value: f64, sign: u64) -> u64 {
+        let payload = (value.to_bits() & ones(52) | 1 << 51) >> (52 - self.mantissa_bits);
+        let has_payload = value.is_nan() & (self.specials == Specials::Ieee);
+        // Where -0 is the NaN, the code after the highest is that one.
+        let code = self.highest() + u64::from(self.specials != Specials::None);
+        sign | code | if has_payload { payload } else { 0 }
     }
 
     /// 2 to the power that an 8-bit scale stands for.
+    #[inline(always)]
     pub fn scale(code: u32) -> f64 {
         match code & 0xff {
             0xff => f64::NAN,
@@ -234,7 +224,7 @@ impl Layout {
 
 /// 2 to a power in the range of normal doubles.
 #[inline(always)]
-fn power_of_two(exponent: i32) -> f64 {
+pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
@@ -266,4 +256,16 @@ pub fn narrow_half(value: f32) -> u32 {
         (value.abs() + 0.5).to_bits() - 0.5_f32.to_bits()
     };
     narrowed | value.to_bits() >> 16 & 0x8000
+}
+
+/// The nearest bf16, likewise.
+#[inline(always)]
+pub fn narrow_bfloat(value: f32) -> u32 {
+    let bits = value.to_bits();
+    let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
+    (if value.is_nan() {
+        bits | 1 << 22
+    } else {
+        rounded
+    }) >> 16
 }

@@ -1,23 +1,27 @@
 //! Uses of registers, LDS and scratch memory that were never written.
 //!
-//! Each wave has a twin, which runs the same steps but starts with every unwritten bit the other
-//! way round. Where the two would branch, address or store differently, the outcome depends on
-//! such a bit. Bits that are masked off or shifted out raise no alarm, with no rule for any
-//! instruction.
+//! Each wave has a twin, which starts with every unwritten bit the other way round. Where the two
+//! would branch, address or store differently, the outcome depends on such a bit. Bits that are
+//! masked off or shifted out raise no alarm, with no rule for any instruction.
+//!
+//! The twin takes only the steps that could tell the two apart, so its registers are up to date
+//! only in the lanes where they differ.
 
 use foldhash::HashMap;
+use wavesmith_isa::Encoding;
 
+use crate::cluster::Cluster;
 use crate::dispatch::Dispatch;
 use crate::fault::{Fault, Result};
-use crate::launch::WaveId;
-use crate::memory::port::{Access, Direction, Port, Private};
+use crate::memory::request::{Access, Direction, Log};
 use crate::memory::space::Space;
-use crate::number::ones;
-use crate::row::mask_where;
-use crate::step::{Action, Surroundings};
-use crate::uses::{Names, Use};
-use crate::watch::Taken;
-use crate::wave::{Place, Wave};
+use crate::op::Context;
+use crate::operands::m0;
+use crate::row::{HALF, Half, any_lane, half_where, write_lanes};
+use crate::step::{Step, Traffic};
+use crate::uses::{Register, Use};
+use crate::watch::{Taken, Watcher};
+use crate::wave::{Place, TEMPORARY_ROWS, Wave, code};
 
 /// What a wave and its twin start with. They differ in every bit, in sign, and as floats of every
 /// size: one is about 0 and the other NaN.
@@ -32,183 +36,198 @@ struct Origin {
 
 #[derive(Clone, Copy)]
 enum Holder {
-    Register(Place),
+    Register(Use),
     Memory(Space),
 }
 
-/// A workgroup's second LDS.
-pub struct TwinMemory {
-    lds: Vec<u32>,
-    private: Private,
-    log: Vec<Access>,
-}
-
-impl TwinMemory {
-    pub fn new(dispatch: &Dispatch<'_>) -> TwinMemory {
-        TwinMemory {
-            lds: vec![FILLS[1]; dispatch.lds_size.div_ceil(4) as usize],
-            private: dispatch.private(FILLS[1]),
-            log: Vec::new(),
-        }
-    }
-}
-
 pub struct Twin {
-    pub wave: Wave,
-    names: Names,
+    wave: Wave,
+    /// For each register, the lanes in which the two differ.
+    taints: Vec<u64>,
     /// For the registers that were computed from unwritten values.
-    origins: HashMap<Place, Origin>,
-    /// The sources of the present step that differ, with the lanes in which they do.
+    origins: HashMap<Register, Origin>,
+}
+
+pub struct Twins<'a> {
+    dispatch: &'a Dispatch<'a>,
+    /// How the present step went for the twin, if it took it.
+    outcome: Option<Result>,
+    log: Log,
+    /// The sources of that step that differ, with the lanes in which they do.
     tainted: Vec<(Origin, u64)>,
 }
 
-impl Twin {
-    pub fn new(dispatch: &Dispatch<'_>, id: WaveId, names: Names) -> Twin {
-        let mut wave = Wave::new();
-        dispatch.start(&mut wave, id, FILLS[1]);
-        Twin {
-            wave,
-            names,
-            origins: HashMap::default(),
+impl<'a> Twins<'a> {
+    pub fn new(dispatch: &'a Dispatch<'a>) -> Twins<'a> {
+        Twins {
+            dispatch,
+            outcome: None,
+            log: Log {
+                is_on: true,
+                ..Log::default()
+            },
             tainted: Vec::new(),
         }
     }
 
-    fn differing(&self, wave: &Wave, used: &Use) -> u64 {
-        match used.place {
-            Place::Vector(row) => {
-                let [own, other] = [&self.wave, wave].map(|wave| &wave.vectors[usize::from(row)]);
-                if own == other {
-                    0
-                } else {
-                    used.lanes & mask_where(|lane| (own[lane] ^ other[lane]) & used.bits != 0)
-                }
-            }
-            place if (self.wave.lane(place, 0) ^ wave.lane(place, 0)) & used.bits != 0 => !0,
-            _ => 0,
-        }
-    }
-
-    pub fn note_sources(&mut self, next: Taken<'_>) {
-        self.tainted.clear();
-        for used in next.uses.iter().filter(|used| !used.writes) {
-            let lanes = self.differing(next.wave, used);
-            if lanes != 0 {
-                let first_read = Origin {
-                    address: next.step.address,
-                    holder: Holder::Register(used.place),
-                };
-                self.tainted
-                    .push((*self.origins.get(&used.place).unwrap_or(&first_read), lanes));
-            }
-        }
-    }
-
-    /// An access that went astray is better explained by an unwritten source, if it had one.
-    pub fn blame(&self, fault: Fault, taken: Taken<'_>) -> Fault {
-        let lanes = fault.0.lane.map_or(0, |lane| 1 << lane);
-        match self
-            .tainted
-            .iter()
-            .any(|(_, differing)| differing & lanes != 0)
-        {
-            true => self.undefined("an access", lanes, taken),
-            false => fault,
-        }
-    }
-
-    /// Takes the step too, and compares.
-    pub fn follow(
-        &mut self,
-        taken: Taken<'_>,
-        memory: &mut TwinMemory,
-        around: &mut Surroundings<'_>,
-    ) -> Result {
-        memory.log.clear();
-        let port = Port {
-            global: around.port.global,
-            lds: &mut memory.lds,
-            private: memory.private,
-            log: Some(&mut memory.log),
-            replay: Some(taken.log),
+    /// Whether it may reach memory of which the twin has its own.
+    #[inline(always)]
+    fn is_private(&self, step: &Step) -> bool {
+        let has_scratch = || match step.instruction.encoding() {
+            Encoding::Buffer => self.dispatch.scratch_size != 0,
+            encoding => encoding == Encoding::Scratch,
         };
-        let outcome = taken.step.execute(
-            &mut self.wave,
-            &mut Surroundings {
-                simd: around.simd,
-                temporaries: around.temporaries,
-                port,
-            },
-        );
-        if let Err(fault) = outcome {
-            return Err(self.undefined(
-                "an address",
-                fault.0.lane.map_or(!0, |lane| 1 << lane),
-                taken,
-            ));
-        }
-        if let Some(origin) = self.origin(!0, taken) {
-            for used in taken.uses.iter().filter(|used| used.writes) {
-                if self.differing(taken.wave, used) != 0 {
-                    self.origins.insert(used.place, origin);
-                }
+        step.traffic != Traffic::None && (step.may_reach_lds() || has_scratch())
+    }
+
+    #[inline(never)]
+    fn take(
+        &mut self,
+        twin: &mut Twin,
+        lds: &mut Vec<u32>,
+        next: Taken<'_>,
+        context: &mut Context,
+    ) {
+        let Taken { step, wave, .. } = next;
+        self.tainted.clear();
+        for used in &step.uses {
+            twin.catch_up(used.register, wave);
+            if !used.writes && twin.taints[used.register.index()] & used.lanes(wave) != 0 {
+                let lanes =
+                    differing(&twin.wave, wave, used.register, used.bits) & used.lanes(wave);
+                let first_read = Origin {
+                    address: step.address,
+                    holder: Holder::Register(*used),
+                };
+                self.tainted.extend((lanes != 0).then(|| {
+                    (
+                        *twin.origins.get(&used.register).unwrap_or(&first_read),
+                        lanes,
+                    )
+                }));
             }
         }
-        let (own, other) = (&self.wave, taken.wave);
+        if let Place::Scalar(m0) = m0(step.instruction.gpu()) {
+            twin.catch_up(Register(m0.into()), wave);
+        }
+        twin.wave
+            .set_uniform(Place::Scalar(code::EXEC), wave.pair(code::EXEC), true);
+        (twin.wave.address, twin.wave.mode, twin.wave.clock) =
+            (wave.address, wave.mode, wave.clock);
+
+        let may_store_taint = !self.tainted.is_empty() || step.is_copy();
+        (self.log.keeps_values, context.port.log.keeps_values) = (may_store_taint, may_store_taint);
+        self.log.clear();
+        let has_changed = context.port.has_changed;
+        self.change_places(lds, context, true);
+        self.outcome = Some(
+            next.ops
+                .iter()
+                .try_for_each(|op| op.run(&mut twin.wave, context)),
+        );
+        self.change_places(lds, context, false);
+        context.port.has_changed = has_changed;
+    }
+
+    /// Gives the port the twin's memory, or its own again. The twin leaves global memory alone.
+    fn change_places(&mut self, lds: &mut Vec<u32>, context: &mut Context, is_twin: bool) {
+        let port = &mut context.port;
+        std::mem::swap(&mut port.lds, lds);
+        std::mem::swap(&mut port.log, &mut self.log);
+        (port.is_dry, port.rules.fill) = (is_twin, FILLS[usize::from(is_twin)]);
+    }
+
+    #[inline(never)]
+    fn compare(
+        &mut self,
+        twin: &mut Twin,
+        taken: Taken<'_>,
+        log: &Log,
+        outcomes: [Result; 2],
+    ) -> Result {
+        let lanes_of = |fault: &Fault| fault.0.lane.map_or(!0, |lane| 1 << lane);
+        match outcomes {
+            // An access that went astray is better explained by an unwritten source, if it had one.
+            [Err(fault), _]
+                if taken.step.traffic != Traffic::None
+                    && self
+                        .tainted
+                        .iter()
+                        .any(|(_, lanes)| lanes & lanes_of(&fault) != 0) =>
+            {
+                return Err(self.undefined("an access", lanes_of(&fault), taken, log));
+            }
+            [Err(fault), _] => return Err(fault),
+            [_, Err(fault)] => {
+                return Err(self.undefined("an address", lanes_of(&fault), taken, log));
+            }
+            [Ok(()), Ok(())] => {}
+        }
+        // What an atomic gives back depends on the lanes before, whose changes the twin did not make.
+        let updates = log.accesses.iter().filter(|access| {
+            (access.direction, access.space) == (Direction::Update, Space::Global)
+        });
+        let updated = updates.fold(0, |lanes, access| lanes | access.wave_lanes());
+        for used in taken.step.uses.iter().filter(|used| used.writes) {
+            let answered = if matches!(used.register.place(), Place::Scalar(_)) && updated != 0 {
+                !0
+            } else {
+                updated
+            };
+            let lanes = differing(&twin.wave, taken.wave, used.register, !0) & !answered;
+            twin.taints[used.register.index()] = lanes;
+            if lanes & used.lanes(taken.wave) != 0
+                && let Some(origin) = self.origin(!0, taken, log)
+            {
+                twin.origins.insert(used.register, origin);
+            }
+        }
+        let (own, other) = (&twin.wave, taken.wave);
         let (what, lanes) = if own.address != other.address {
             ("a branch", !0)
         } else if own.exec() != other.exec() {
             ("the mask of active lanes", own.exec() ^ other.exec())
         } else if own.mode != other.mode {
             ("the mode", !0)
-        } else if let Some(found) = taken
-            .log
-            .iter()
-            .zip(&memory.log)
-            .find_map(|(a, b)| compare(a, b))
+        } else if let Some(found) = log
+            .keeps_values
+            .then(|| compare_logs(log, &self.log))
+            .flatten()
         {
             found
-        } else if matches!(taken.step.action, Action::Memory(_))
-            && taken.log.is_empty()
-            && !self.tainted.is_empty()
-        {
-            // A scalar load leaves no log.
-            ("an address", !0)
         } else {
             return Ok(());
         };
-        Err(self.undefined(what, lanes, taken))
+        let is_scalar = taken.step.instruction.encoding() == Encoding::Smem;
+        Err(self.undefined(what, if is_scalar { !0 } else { lanes }, taken, log))
     }
 
-    fn origin(&self, lanes: u64, taken: Taken<'_>) -> Option<Origin> {
+    fn origin(&self, lanes: u64, taken: Taken<'_>, log: &Log) -> Option<Origin> {
         let from_register = self
             .tainted
             .iter()
             .find(|(_, differing)| differing & lanes != 0);
         from_register.map(|&(origin, _)| origin).or_else(|| {
-            let read = taken
-                .log
-                .iter()
-                .find(|access| access.direction != Direction::Write)?;
-            let space = [Space::Lds, Space::Scratch]
-                .into_iter()
-                .find(|&space| read.lanes_in(space) != 0)?;
+            let read = log.accesses.iter().find(|access| {
+                access.direction != Direction::Write && access.space != Space::Global
+            })?;
             Some(Origin {
                 address: taken.step.address,
-                holder: Holder::Memory(space),
+                holder: Holder::Memory(read.space),
             })
         })
     }
 
     #[cold]
-    fn undefined(&self, what: &str, lanes: u64, taken: Taken<'_>) -> Fault {
+    fn undefined(&self, what: &str, lanes: u64, taken: Taken<'_>, log: &Log) -> Fault {
         let origin = self
-            .origin(lanes & lanes.wrapping_neg(), taken)
-            .or(self.origin(!0, taken));
+            .origin(lanes & lanes.wrapping_neg(), taken, log)
+            .or(self.origin(!0, taken, log));
         let holder = match origin.map(|origin| origin.holder) {
-            Some(Holder::Register(place)) => {
-                format!("{}, which was never written", self.names.of(place))
-            }
+            Some(Holder::Register(used)) => format!(
+                "{}, which was never written",
+                used.name(taken.step.instruction.gpu())
+            ),
             Some(Holder::Memory(Space::Lds)) => "LDS that was never given a value".to_owned(),
             Some(Holder::Memory(_)) => "scratch memory that was never given a value".to_owned(),
             None => "a value that was never written".to_owned(),
@@ -225,14 +244,157 @@ impl Twin {
     }
 }
 
-/// What differs between the same access of the two, and in which lanes.
-fn compare(own: &Access, other: &Access) -> Option<(&'static str, u64)> {
-    let astray = own.lanes ^ other.lanes
-        | own.lanes & mask_where(|lane| own.addresses[lane] != other.addresses[lane]);
-    if astray != 0 {
-        return Some(("an address", astray));
+impl Watcher for Twins<'_> {
+    /// A twin for each slot, and a second LDS for each workgroup.
+    type Cluster = (Vec<Twin>, Vec<Vec<u32>>);
+
+    fn admit(&mut self, cluster: &Cluster) -> Self::Cluster {
+        let twins = cluster.slots.iter().map(|slot| {
+            let mut wave = Wave::new();
+            self.dispatch.start(&mut wave, slot.id, FILLS[1]);
+            let registers =
+                0..Register::FIRST_VECTOR + (wave.vectors.len() - TEMPORARY_ROWS) as u16;
+            let taints = registers
+                .map(|index| differing(&wave, &slot.wave, Register(index), !0))
+                .collect();
+            Twin {
+                wave,
+                taints,
+                origins: HashMap::default(),
+            }
+        });
+        let second_lds = cluster
+            .groups
+            .iter()
+            .map(|group| vec![FILLS[1]; group.lds.len()]);
+        (twins.collect(), second_lds.collect())
     }
-    let stored = ones(8 * own.size) as u32;
-    let changed = mask_where(|lane| (own.sent[lane] ^ other.sent[lane]) & stored != 0);
-    Some(("a stored value", changed & own.lanes_in(Space::Global))).filter(|&(_, lanes)| lanes != 0)
+
+    #[inline(always)]
+    fn before(&mut self, (twins, lds): &mut Self::Cluster, next: Taken<'_>, context: &mut Context) {
+        let (twin, step) = (&mut twins[next.slot], next.step);
+        let is_clean = step
+            .uses
+            .iter()
+            .all(|used| twin.taints[used.register.index()] == 0);
+        if self.is_private(step) || !(is_clean || twin.overwrites_taint(step, next.wave.exec())) {
+            self.take(
+                twin,
+                &mut lds[next.slot / self.dispatch.waves],
+                next,
+                context,
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn after(
+        &mut self,
+        (twins, _): &mut Self::Cluster,
+        taken: Taken<'_>,
+        log: &Log,
+        outcome: Result,
+    ) -> Result {
+        match self.outcome.take() {
+            Some(second) => self.compare(&mut twins[taken.slot], taken, log, [outcome, second]),
+            None => outcome,
+        }
+    }
+}
+
+impl Twin {
+    /// If `step` reads nothing that differs and wholly replaces what it writes, the two agree on that.
+    fn overwrites_taint(&mut self, step: &Step, exec: u64) -> bool {
+        let is_harmless = |used: &Use| {
+            let replaces = used.writes && used.bits == !0 && step.writes_surely;
+            replaces || self.taints[used.register.index()] & used.reach.lanes(exec) == 0
+        };
+        let is_clean = step.uses.iter().all(is_harmless);
+        for used in step.uses.iter().filter(|used| used.writes && is_clean) {
+            self.taints[used.register.index()] &= !used.reach.lanes(exec);
+        }
+        is_clean
+    }
+
+    /// Brings a register up to date in the lanes where the two agree.
+    #[inline(always)]
+    fn catch_up(&mut self, register: Register, wave: &Wave) {
+        let agreed = !self.taints[register.index()];
+        match register.place() {
+            Place::Vector(row) => {
+                let (own, other) = (
+                    &mut self.wave.vectors[usize::from(row)],
+                    &wave.vectors[usize::from(row)],
+                );
+                for half in 0..wave.halves() {
+                    write_lanes(
+                        own.half_mut(half),
+                        other.half(half),
+                        (agreed >> (HALF * half)) as u32,
+                    );
+                }
+            }
+            Place::Scalar(code) if agreed != 0 => self.wave.set_scalar(code, wave.scalar(code)),
+            _ => {}
+        }
+    }
+}
+
+/// The lanes in which some bits of a register differ. For a scalar that is all or none.
+#[inline(always)]
+fn differing(twin: &Wave, wave: &Wave, register: Register, bits: u32) -> u64 {
+    match register.place() {
+        Place::Vector(row) => {
+            let (own, other) = (
+                &twin.vectors[usize::from(row)],
+                &wave.vectors[usize::from(row)],
+            );
+            let in_half = |half| {
+                u64::from(differing_lanes(own.half(half), other.half(half), bits)) << (HALF * half)
+            };
+            (0..wave.halves()).map(in_half).sum()
+        }
+        place if (twin.lane(place, 0) ^ wave.lane(place, 0)) & bits != 0 => !0,
+        _ => 0,
+    }
+}
+
+#[inline(always)]
+fn differing_lanes(a: &Half, b: &Half, bits: u32) -> u32 {
+    let differs = |lane: usize| (a[lane] ^ b[lane]) & bits != 0;
+    if any_lane(|lane| a[lane] != b[lane]) {
+        half_where(differs)
+    } else {
+        0
+    }
+}
+
+/// What differs between the accesses of the two, and in which lanes.
+fn compare_logs(own: &Log, other: &Log) -> Option<(&'static str, u64)> {
+    // The two fills are both past the LDS.
+    if own.negative_lanes != other.negative_lanes {
+        return Some(("an address", own.negative_lanes ^ other.negative_lanes));
+    }
+    for (own, other) in own.accesses.iter().zip(&other.accesses) {
+        let astray = own.lanes ^ other.lanes
+            | own.lanes & half_where(|lane| own.address(lane) != other.address(lane));
+        if astray != 0 {
+            return Some(("an address", u64::from(astray) << (HALF * own.half)));
+        }
+    }
+    if own.accesses.len() != other.accesses.len() {
+        return Some(("an address", !0));
+    }
+    let writes = own
+        .accesses
+        .iter()
+        .filter(|access| access.direction != Direction::Read);
+    let changed = |(access, (own, other)): (&Access, _)| {
+        let lanes =
+            u64::from(differing_lanes(own, other, !0) & access.lanes) << (HALF * access.half);
+        (access.space == Space::Global && lanes != 0).then_some(("a stored value", lanes))
+    };
+    writes
+        .zip(own.sent.iter().zip(&other.sent))
+        .find_map(changed)
 }

@@ -1,11 +1,15 @@
 //! Comparisons.
 
+use std::marker::PhantomData;
+
 use wavesmith_isa::Operation;
 
-use super::Lane;
-use super::rounding::read;
+use super::arithmetic::{Arithmetic, Host};
+use super::kernel::{AllLanes, Kernel, Outcome};
+use super::{Lane, Maker, Variant};
 use crate::number::Format;
-use crate::wave::Mode;
+use crate::simd::{Handler, Simd};
+use crate::table::{Known, known_row as row};
 
 /// In the hardware's order, where the bits stand for less, equal, greater and unordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,26 +35,10 @@ pub enum Relation {
 impl Relation {
     #[inline(always)]
     pub fn holds<T: PartialOrd>(self, a: T, b: T) -> bool {
-        let (less, equal, greater) = (a < b, a == b, a > b);
-        self.among(|| less.into(), || equal.into(), || greater.into()) & 1 != 0
-    }
-
-    /// The lanes where it holds, from those where the first is less, equal and greater. It asks for
-    /// no more of those than it needs.
-    #[inline(always)]
-    pub fn among(
-        self,
-        less: impl FnOnce() -> u64,
-        equal: impl FnOnce() -> u64,
-        greater: impl FnOnce() -> u64,
-    ) -> u64 {
         // A relation that holds for unordered values is the opposite of one that does not.
-        let flip = if self as u8 & 8 != 0 { !0 } else { 0 };
-        let wants = |bit: u64| (self as u64 ^ flip) & bit != 0;
-        let less = if wants(1) { less() } else { 0 };
-        let equal = if wants(2) { equal() } else { 0 };
-        let greater = if wants(4) { greater() } else { 0 };
-        (less | equal | greater) ^ flip
+        let is_opposite = self as u8 & 8 != 0;
+        let wants = |bit: u8| (self as u8 & bit != 0) != is_opposite;
+        ((wants(1) & (a < b)) | (wants(2) & (a == b)) | (wants(4) & (a > b))) != is_opposite
     }
 }
 
@@ -61,45 +49,71 @@ pub enum Meaning {
     Classify(Format),
 }
 
-pub type Compare = Meaning;
-
-pub fn meaning(operation: Operation) -> Option<Meaning> {
+pub fn meaning(operation: Operation) -> Option<(Meaning, Maker)> {
     use {Format::*, Meaning::*, Relation::*};
     include!(concat!(env!("OUT_DIR"), "/compare.rs"))
 }
 
+struct OnHost<K>(PhantomData<K>);
+
+impl<K: Known<Meaning>> Kernel for OnHost<K> {
+    const RESULT_DWORDS: usize = 0;
+    const WRITES_FLAG: bool = true;
+
+    #[inline(always)]
+    fn lane(lane: Lane, _: u32) -> Outcome {
+        (0, K::MEANING.evaluate(lane)).into()
+    }
+}
+
+fn handler<K: Known<Meaning>>(simd: Simd, _: Variant) -> Option<Handler> {
+    simd.vector_handler::<AllLanes<OnHost<K>>>()
+}
+
 impl Meaning {
-    pub fn evaluate(self, lane: Lane, mode: Mode) -> bool {
+    #[inline(always)]
+    pub fn evaluate(self, lane: Lane) -> bool {
         let [a, b, _] = lane.sources;
         match self {
-            Meaning::Compare(relation, format) if format.float().is_some() => {
-                relation.holds(read(format, a, mode), read(format, b, mode))
-            }
-            Meaning::Compare(relation, format) => {
-                relation.holds(format.integer(a), format.integer(b))
-            }
-            Meaning::Classify(format) => b >> class(format, a) & 1 != 0,
+            Meaning::Compare(relation, format) => compare(relation, format, a, b),
+            Meaning::Classify(format) => b as u32 >> class(format, a) & 1 != 0,
         }
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn compare(relation: Relation, format: Format, a: u64, b: u64) -> bool {
+    let single = Host::<f32>::new(format);
+    match format {
+        Format::F64 => relation.holds(f64::from_bits(a), f64::from_bits(b)),
+        Format::F32 | Format::F16 | Format::Bf16 => {
+            relation.holds(single.read(format, a), single.read(format, b))
+        }
+        Format::U64 => relation.holds(a, b),
+        Format::I64 => relation.holds(a as i64, b as i64),
+        Format::U32 => relation.holds(a as u32, b as u32),
+        _ => relation.holds(format.extend(a) as i32, format.extend(b) as i32),
     }
 }
 
 /// Signalling NaN, quiet NaN, then from -infinity through normal, denormal and zero to +infinity.
 #[inline(always)]
-pub fn class(format: Format, raw: u64) -> u32 {
+fn class(format: Format, raw: u64) -> u32 {
     let Some(layout) = format.float() else {
         return 0;
     };
-    let magnitude = raw & (layout.sign_bit() - 1);
-    let infinity = layout.highest() + 1;
-    if magnitude > infinity {
-        return (magnitude >> (layout.mantissa_bits() - 1)) as u32 & 1;
-    }
+    // Of an f64's low dword, it only matters whether it is 0.
+    let skipped = layout.bits().saturating_sub(32);
+    let bits = (raw >> skipped) as u32 | u32::from((skipped != 0) & (raw as u32 != 0));
+    let (sign, infinity) = (
+        (layout.sign_bit() >> skipped) as u32,
+        (layout.exponent_mask() >> skipped) as u32,
+    );
+    let magnitude = bits & (sign - 1);
     let rank = u32::from(magnitude != 0)
-        + u32::from(layout.exponent(raw) != 0)
+        + u32::from(bits & infinity != 0)
         + u32::from(magnitude == infinity);
-    if raw & layout.sign_bit() != 0 {
-        5 - rank
-    } else {
-        6 + rank
-    }
+    let number = if bits & sign != 0 { 5 - rank } else { 6 + rank };
+    let nan = magnitude >> (layout.mantissa_bits() - skipped - 1) & 1;
+    if magnitude > infinity { nan } else { number }
 }

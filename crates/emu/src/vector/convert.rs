@@ -1,11 +1,15 @@
 //! Conversions between integers and floats of 16 bits or more.
 
+use std::marker::PhantomData;
+
 use wavesmith_isa::Operation;
 
-use super::Lane;
-use super::rounding::{Finish, read};
-use crate::number::{Format, Rounding, extend};
-use crate::wave::Mode;
+use super::arithmetic::{Arithmetic, Host};
+use super::kernel::{AllLanes, Kernel, Outcome};
+use super::{Lane, Maker, Variant};
+use crate::number::{Format, Real, Rounding};
+use crate::simd::{Handler, Simd};
+use crate::table::{Known, known_row as row};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -33,47 +37,102 @@ pub enum Meaning {
     StochasticPair(Format),
 }
 
-pub fn meaning(operation: Operation) -> Option<Meaning> {
+pub fn meaning(operation: Operation) -> Option<(Meaning, Maker)> {
     use Rounding::{Nearest, TowardZero};
     use {Format::*, Meaning::*, Method::*};
     include!(concat!(env!("OUT_DIR"), "/convert.rs"))
 }
 
+/// The conversions to f32 and back that mixed precision needs of a 16-bit format.
+pub fn through_single(narrow: Format) -> [(Meaning, Maker); 2] {
+    use {Format::*, Meaning::One, Method::Plain};
+    match narrow {
+        Bf16 => [row!(One(Plain, F32, Bf16)), row!(One(Plain, Bf16, F32))],
+        _ => [row!(One(Plain, F32, F16)), row!(One(Plain, F16, F32))],
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Convert {
-    pub method: Method,
+    method: Method,
     pub source: Format,
-    pub finish: Finish,
+    pub result: Format,
+}
+
+impl Meaning {
+    /// What is computed for one lane.
+    pub const fn convert(self) -> Convert {
+        use Format::{F16, F32, U32};
+        let (method, result, source) = match self {
+            Meaning::One(method, result, source) | Meaning::Two(method, result, source) => {
+                (method, result, source)
+            }
+            Meaning::HighHalf => (Method::Plain, F32, F16),
+            Meaning::IntoByte => (Method::ReplaceByte, U32, F32),
+            Meaning::Stochastic(result) => (Method::Random(0), result, F32),
+            Meaning::StochasticPair(result) => (Method::Random(16), result, F32),
+        };
+        Convert {
+            method,
+            source,
+            result,
+        }
+    }
+}
+
+struct OnHost<K>(PhantomData<K>);
+
+impl<K: Known<Meaning>> Kernel for OnHost<K> {
+    const RESULT_DWORDS: usize = K::MEANING.convert().result.bits().div_ceil(32) as usize;
+
+    #[inline(always)]
+    fn lane(lane: Lane, _: u32) -> Outcome {
+        let convert = const { K::MEANING.convert() };
+        if const { K::MEANING.convert().needs_doubles() } {
+            convert
+                .evaluate(lane, &Host::<f64>::new(convert.result))
+                .into()
+        } else {
+            convert
+                .evaluate(lane, &Host::<f32>::new(convert.result))
+                .into()
+        }
+    }
+}
+
+fn handler<K: Known<Meaning>>(simd: Simd, _: Variant) -> Option<Handler> {
+    simd.vector_handler::<AllLanes<OnHost<K>>>()
 }
 
 impl Convert {
-    pub fn evaluate(&self, lane: Lane, mode: Mode) -> u64 {
+    const fn needs_doubles(self) -> bool {
+        self.source.bits() == 64
+            || self.result.bits() == 64
+            || matches!(self.method, Method::HalfUp | Method::Normalized)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn evaluate<R: Real>(self, lane: Lane, arithmetic: &impl Arithmetic<Real = R>) -> u64 {
         let [raw, second, third] = lane.sources;
-        let value = read(self.source, raw, mode);
-        let mut rounding = mode.rounding(self.finish.format);
-        let value = match self.method {
-            Method::Plain => value,
-            Method::Byte(index) => (raw >> (8 * index) & 0xff) as f64,
-            Method::Sixteenths => extend(raw, 4, true) as i64 as f64 / 16.0,
-            Method::Floor => value.floor(),
-            Method::HalfUp => (value + 0.5).floor(),
+        let value = arithmetic.read(self.source, raw);
+        let (value, rounding) = match self.method {
+            Method::Plain => (value, None),
+            Method::Byte(index) => (R::of_signed(raw as i32 >> (8 * index) & 0xff), None),
+            Method::Sixteenths => (R::of_signed((raw as i32) << 28 >> 28) / R::of(16.0), None),
+            Method::Floor => (value.floor(), None),
+            Method::HalfUp => ((value + R::of(0.5)).floor(), None),
             Method::Normalized => {
-                let highest = self.finish.format.saturate(i128::MAX) as f64;
-                (value.clamp(-1.0, 1.0) * highest).round_ties_even()
+                let highest = R::of(self.result.limits().1 as f64);
+                ((value.within(-1.0, 1.0) * highest).round_ties_even(), None)
             }
-            Method::Rounded(fixed) => {
-                rounding = fixed;
-                value
-            }
-            Method::Random(shift) => {
-                rounding = Rounding::Stochastic((second << shift) as u32);
-                value
-            }
+            Method::Rounded(fixed) => (value, Some(fixed)),
+            Method::Random(shift) => (value, Some(Rounding::Stochastic((second as u32) << shift))),
             Method::ReplaceByte => {
-                let shift = 8 * (second & 3);
-                return third & !(0xff << shift) | u64::from(value as u8) << shift;
+                let byte = arithmetic.write(Format::U32, value.within(0.0, 255.0), None) as u32;
+                let shift = 8 * (second as u32 & 3);
+                return (third as u32 & !(0xff << shift) | byte << shift).into();
             }
         };
-        self.finish.apply_rounding(value, rounding, mode)
+        arithmetic.write(self.result, value, rounding)
     }
 }

@@ -4,71 +4,123 @@
 //! scales a huge denominator up, and undoes 2^64 with 2^32. These follow what the compiler's
 //! sequence needs, and the flags that tinygrad's tests expect of RDNA3.
 
-use super::rounding::Precision;
-use crate::number::{Layout, Rounding};
+use super::arithmetic::Arithmetic;
+use crate::number::{Layout, Real, power_of_two};
 
 /// The power of two that `v_div_scale` multiplies by.
+#[inline(always)]
 fn step(layout: Layout) -> i32 {
     if layout == Layout::F64 { 128 } else { 64 }
 }
 
-fn exponent(value: f64, layout: Layout) -> i32 {
-    layout.exponent(layout.encode(value, Rounding::TowardZero, false))
+/// The exponent field that `value` has in `layout`.
+#[inline(always)]
+fn exponent<R: Real>(value: R, layout: Layout) -> i32 {
+    (value.exponent_field() - R::BIAS + layout.bias()).clamp(0, 2 * layout.bias() + 1)
 }
 
 /// `value`, which is one of the other two, scaled to keep the steps of a division normal; and
 /// whether the quotient then needs scaling back.
-pub fn scale(value: f64, denominator: f64, numerator: f64, precision: Precision) -> (f64, bool) {
-    if numerator == 0.0 || denominator == 0.0 {
-        return (f64::NAN, true);
-    }
-    let layout = precision.layout;
-    let is_tiny = |value: f64| value.abs() < layout.least_normal();
-    let (up, only) = (step(layout), |chosen: f64| i32::from(value == chosen));
-    let nearly_overflows = if layout == Layout::F64 { 768 } else { 96 };
-    let lowest_safe = if layout == Layout::F64 { 54 } else { 24 };
-    let distance = exponent(numerator, layout) - exponent(denominator, layout);
-    let may_underflow = distance <= 1 - layout.bias() || is_tiny(numerator / denominator);
-    let (by, flag) = match (is_tiny(1.0 / denominator), may_underflow) {
-        _ if distance >= nearly_overflows => (up * only(denominator), true),
-        _ if is_tiny(denominator) => (up, false),
-        (true, true) => (-up * only(denominator), true),
-        (true, false) => (-up, false),
-        (false, true) => (up * only(numerator), true),
-        _ if exponent(numerator, layout) < lowest_safe => (up, false),
-        _ => (0, false),
+#[inline(always)]
+pub fn scale<R: Real>(
+    value: R,
+    denominator: R,
+    numerator: R,
+    arithmetic: &mut impl Arithmetic<Real = R>,
+) -> (R, bool) {
+    let layout = arithmetic.layout();
+    let (least, inverse_of_least) = (
+        R::of(layout.least_normal()),
+        R::of(1.0 / layout.least_normal()),
+    );
+    let (nearly_overflows, lowest_safe) = if layout == Layout::F64 {
+        (768, 54)
+    } else {
+        (96, 24)
     };
-    (precision.scale(value, by), flag)
+    let distance = exponent(numerator, layout) - exponent(denominator, layout);
+    let is_infinite = denominator.abs() == R::of(f64::INFINITY);
+    let may_underflow = (distance <= 1 - layout.bias())
+        | (numerator.abs() * inverse_of_least < denominator.abs())
+        | (is_infinite & numerator.is_finite());
+    let is_huge = denominator.abs() > inverse_of_least;
+
+    let (up, down) = (
+        R::of(power_of_two(step(layout))),
+        R::of(power_of_two(-step(layout))),
+    );
+    let only = |chosen: R, factor: R| if value == chosen { factor } else { R::of(1.0) };
+    // Each later rule overrides those before it.
+    let rules = [
+        (exponent(numerator, layout) < lowest_safe, up, false),
+        (may_underflow, only(numerator, up), true),
+        (is_huge, down, false),
+        (is_huge & may_underflow, only(denominator, down), true),
+        (denominator.abs() < least, up, false),
+        (distance >= nearly_overflows, only(denominator, up), true),
+        (
+            (numerator == R::of(0.0)) | (denominator == R::of(0.0)),
+            R::of(f64::NAN),
+            true,
+        ),
+    ];
+    let (mut factor, mut flag) = (R::of(1.0), false);
+    for (applies, its_factor, its_flag) in rules {
+        factor = if applies { its_factor } else { factor };
+        flag = if applies { its_flag } else { flag };
+    }
+    (arithmetic.multiply(value, factor), flag)
 }
 
 /// The last step, which scales back: up if the quotient so far is large, and else down.
-pub fn fma(a: f64, b: f64, quotient: f64, was_scaled: bool, precision: Precision) -> f64 {
-    let direction = if quotient.abs() >= 2.0 { 1 } else { -1 };
-    precision.fma(
-        a,
-        b,
-        quotient,
-        i32::from(was_scaled) * direction * step(precision.layout),
-    )
+#[inline(always)]
+pub fn fma<R: Real>(
+    a: R,
+    b: R,
+    quotient: R,
+    was_scaled: bool,
+    arithmetic: &mut impl Arithmetic<Real = R>,
+) -> R {
+    let direction = if quotient.abs() >= R::of(2.0) { 1 } else { -1 };
+    let exponent = if was_scaled {
+        direction * step(arithmetic.layout())
+    } else {
+        0
+    };
+    arithmetic.fma(a, b, quotient, exponent)
 }
 
 /// The quotient with its sign, or what the special cases of division give.
-pub fn fix_up(quotient: f64, denominator: f64, numerator: f64, precision: Precision) -> f64 {
-    let is_ordinary = |value: f64| value.is_finite() && value != 0.0;
-    let plain = numerator / denominator;
-    let layout = precision.layout;
+#[inline(always)]
+pub fn fix_up<R: Real>(quotient: R, denominator: R, numerator: R, layout: Layout) -> R {
+    let (zero, infinity) = (R::of(0.0), R::of(f64::INFINITY));
+    let is_large = (numerator.abs() == infinity) | (denominator == zero);
+    let is_small = (numerator == zero) | (denominator.abs() == infinity);
     let vanishes = -(layout.bias() + layout.mantissa_bits() as i32);
-    match () {
-        () if numerator.is_nan() => numerator + 0.0,
-        () if denominator.is_nan() => denominator + 0.0,
-        () if plain.is_nan() => -f64::NAN,
-        () if !is_ordinary(numerator) || !is_ordinary(denominator) => plain,
-        () if exponent(numerator, layout) - exponent(denominator, layout) < vanishes => {
-            0.0_f64.copysign(plain)
-        }
-        // The steps before overflowed.
-        () if quotient.is_nan() => f64::INFINITY.copysign(plain),
-        () => quotient.copysign(plain),
+    let underflows = exponent(numerator, layout) - exponent(denominator, layout) < vanishes;
+    // A NaN means that the steps before overflowed.
+    let mut size = if quotient.is_nan() {
+        infinity
+    } else {
+        quotient
+    };
+    size = if is_small | underflows { zero } else { size };
+    size = if is_large { infinity } else { size };
+    let sign = R::of(1.0).copysign(numerator) * R::of(1.0).copysign(denominator);
+    let mut result = if is_large & is_small {
+        R::of(-f64::NAN)
+    } else {
+        size.copysign(sign)
+    };
+    result = if denominator.is_nan() {
+        denominator.quieted()
+    } else {
+        result
+    };
+    if numerator.is_nan() {
+        numerator.quieted()
+    } else {
+        result
     }
 }
 
@@ -83,15 +135,16 @@ const TWO_OVER_PI: [u64; 19] = [
 ];
 
 /// The 53 bits of 2/π that matter to `angle`, or a later run of 53.
+#[inline(always)]
 pub fn two_over_pi(angle: f64, segment: u32) -> f64 {
     let exponent = Layout::F64.exponent(angle.to_bits());
     let skipped = (segment & 31) as usize * 53 + (exponent - 1077).max(0) as usize;
     let word = |step: usize| u128::from(*TWO_OVER_PI.get(skipped / 64 + step).unwrap_or(&0));
     let bits = (word(0) << 64 | word(1)) << (skipped % 64) >> (128 - 53);
     let boost = if exponent >= 1968 { 128 } else { 0 };
-    let precision = Precision {
-        layout: Layout::F64,
-        rounding: Rounding::TowardZero,
-    };
-    precision.scale(bits as f64, boost - 53 - skipped as i32)
+    let power = boost - 53 - skipped as i32;
+    // Bits below the last place of a denormal are cut off, so that scaling is exact.
+    let lost = (-1074 - power).clamp(0, 63);
+    let kept = (bits as i64 >> lost << lost) as f64;
+    kept * power_of_two((power / 2).max(-1022)) * power_of_two((power - power / 2).max(-1022))
 }

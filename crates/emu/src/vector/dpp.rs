@@ -2,14 +2,14 @@
 
 use wavesmith_isa::{Generation, Modifier};
 
-use super::Pair;
-use super::transfer::Source;
 use crate::fault::{Fault, Result};
+use crate::op::{Context, Detail, Emitter, Input, Op, detail};
 use crate::operands::Operands;
-use crate::row::{LANES, Row, is_set, mask_where};
-use crate::wave::Wave;
+use crate::row::{LANES, Row, half_from, half_where, has_lane, is_set, mask_where};
+use crate::simd::{Simd, Work};
+use crate::wave::{Place, Wave};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Dpp {
     /// The lane that each lane reads, if `in_range` has it.
     from: Row,
@@ -19,8 +19,6 @@ pub struct Dpp {
     /// Whether a lane with nothing to read gets 0; otherwise it is not written.
     reads_zero: bool,
     reads_inactive: bool,
-    /// If not, it only decides which lanes are written.
-    moves: bool,
 }
 
 impl Dpp {
@@ -37,7 +35,6 @@ impl Dpp {
             enabled: !0,
             reads_zero: true,
             reads_inactive: operands.has(Modifier::Fi),
-            moves: true,
         };
         if let Some(pattern) = modifier(Modifier::Dpp8) {
             dpp.from = Row::from_fn(|lane| (lane & !7 | pattern >> (3 * (lane % 8)) & 7) as u32);
@@ -64,37 +61,50 @@ impl Dpp {
         Ok(Some(dpp.into()))
     }
 
-    pub fn moving(mut self: Box<Dpp>, moves: bool) -> Box<Dpp> {
-        self.moves = moves;
-        self
+    /// Has `dwords` of `input` moved to the rows from `result` on. Gives the scalars that then hold
+    /// the lanes to write.
+    pub fn emit(self: Box<Dpp>, input: Input, dwords: u32, result: u16, out: &mut Emitter) -> u8 {
+        let lanes = out.temporary_scalars();
+        out.push(Op {
+            result,
+            outputs: [lanes; 3],
+            setting: dwords,
+            detail: Detail::Dpp(self),
+            ..Op::new(out.simd.handler::<Dpp>(), &[input])
+        });
+        lanes
     }
+}
 
-    /// Puts the source into `room`, and gives the lanes that are written.
-    pub fn fetch(&self, source: &Source, wave: &Wave, room: &mut Pair) -> u64 {
-        let readable = if self.reads_inactive {
-            wave.all_lanes
-        } else {
-            wave.exec()
-        };
-        let from = |lane: usize| self.from[lane] as usize % LANES;
-        let valid = self.in_range & mask_where(|lane| is_set(readable, from(lane)));
-        for (dword, row) in room
-            .iter_mut()
-            .enumerate()
-            .take(1 + usize::from(source.wide))
-        {
-            let own = wave.row(source.place.dword(dword));
-            let moved = |lane| {
-                if is_set(valid, lane) {
-                    own[from(lane)]
-                } else {
-                    0
-                }
+impl Work for Dpp {
+    #[inline(always)]
+    fn run(op: &Op, wave: &mut Wave, _: &mut Context, _: Simd) -> Result {
+        let (dpp, exec) = (detail!(op, Dpp), wave.exec());
+        let mut valid = dpp.in_range;
+        if !dpp.reads_inactive && exec != wave.all_lanes {
+            let readable = |half: usize| {
+                let from = dpp.from.half(half);
+                u64::from(half_where(|lane| is_set(exec, from[lane] as usize))) << (32 * half)
             };
-            *row = if self.moves { Row::from_fn(moved) } else { own };
+            valid &= readable(0) | readable(1);
         }
-        source.modify(room);
-        wave.exec() & self.enabled & if self.reads_zero { !0 } else { valid }
+        for dword in 0..op.setting as usize {
+            let own = op.inputs[0].whole_row(wave, dword);
+            for half in 0..wave.halves() {
+                let (from, valid) = (dpp.from.half(half), (valid >> (32 * half)) as u32);
+                let moved = half_from(|lane| own[from[lane] as usize % LANES]);
+                *wave.vectors[usize::from(op.result) + dword].half_mut(half) = half_from(|lane| {
+                    if has_lane(valid, lane) {
+                        moved[lane]
+                    } else {
+                        0
+                    }
+                });
+            }
+        }
+        let written = exec & dpp.enabled & if dpp.reads_zero { !0 } else { valid };
+        wave.set_uniform(Place::Scalar(op.outputs[0]), written, true);
+        Ok(())
     }
 }
 

@@ -1,13 +1,16 @@
 //! Floating-point arithmetic.
 
-use std::f64::consts::TAU;
+use std::marker::PhantomData;
 
 use wavesmith_isa::Operation;
 
-use super::rounding::{Finish, Precision, read};
-use super::{Lane, Outcome, division};
-use crate::number::{Format, Layout, Rounding};
-use crate::wave::Mode;
+use super::arithmetic::{Arithmetic, Exact, Host};
+use super::estimate::{Transcendental, estimate};
+use super::kernel::{AllLanes, Kernel, Outcome};
+use super::{Lane, Maker, Variant, division};
+use crate::number::{Format, Real, power_of_two};
+use crate::simd::{Handler, Simd};
+use crate::table::{Known, known_row as row};
 
 /// `Min` and `Max` pass over a NaN; `Minimum` and `Maximum` give it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,19 +19,6 @@ pub enum Choice {
     Max,
     Minimum,
     Maximum,
-}
-
-/// What the hardware approximates, and the emulator rounds from a double.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transcendental {
-    Rcp,
-    Rsq,
-    Sqrt,
-    Exp,
-    Log,
-    Sin,
-    Cos,
-    Tanh,
 }
 
 /// In the `Legacy` ones, 0 times anything is 0.
@@ -59,10 +49,8 @@ pub enum Function {
     DivisionScale,
     DivisionFma,
     DivisionFixup,
-    Cube(usize),
+    Cube(u8),
     Lighting,
-    /// The first two sources are pairs.
-    DotProduct,
 }
 
 #[derive(Clone, Copy)]
@@ -70,207 +58,258 @@ pub enum Meaning {
     Each(Function, Format, &'static [Format]),
     Packed(Function, Format, usize),
     Mixed(Function, Format, Option<u32>),
-    Dot(Format, Format),
 }
 
-pub fn meaning(operation: Operation) -> Option<Meaning> {
+pub fn meaning(operation: Operation) -> Option<(Meaning, Maker)> {
     use {Choice::*, Format::*, Function::*, Meaning::*, Transcendental::*};
     include!(concat!(env!("OUT_DIR"), "/float.rs"))
+}
+
+/// The fused multiply-add of a format, which `omod` is.
+pub fn fma(format: Format) -> Option<(Meaning, Maker)> {
+    use {Format::*, Function::Fma, Meaning::Each};
+    Some(match format {
+        F16 => row!(Each(Fma, F16, &[F16; 3])),
+        Bf16 => row!(Each(Fma, Bf16, &[Bf16; 3])),
+        F32 => row!(Each(Fma, F32, &[F32; 3])),
+        F64 => row!(Each(Fma, F64, &[F64; 3])),
+        _ => return None,
+    })
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Float {
     pub function: Function,
     pub sources: [Format; 3],
-    /// The format that is rounded to first. Only mixed precision has a result of another.
-    pub working: Format,
-    pub finish: Finish,
+    pub result: Format,
+    /// Whether a signalling NaN is not passed over.
+    pub signals: bool,
+}
+
+impl Meaning {
+    /// What is computed for one lane. Mixed precision is converted before and after.
+    pub const fn float(self) -> Float {
+        let (function, result, sources) = match self {
+            Meaning::Each(function, result, &[a]) => (function, result, [a; 3]),
+            Meaning::Each(function, result, &[a, b]) => (function, result, [a, b, a]),
+            Meaning::Each(function, result, all) => (function, result, [all[0], all[1], all[2]]),
+            Meaning::Packed(function, format, _) => (function, format, [format; 3]),
+            Meaning::Mixed(function, ..) => (function, Format::F32, [Format::F32; 3]),
+        };
+        Float {
+            function,
+            sources,
+            result,
+            signals: false,
+        }
+    }
+}
+
+struct OnHost<K>(PhantomData<K>);
+
+impl<K: Known<Meaning>> Kernel for OnHost<K> {
+    const RESULT_DWORDS: usize = K::MEANING.float().result.bits().div_ceil(32) as usize;
+    const WRITES_FLAG: bool = matches!(K::MEANING.float().function, Function::DivisionScale);
+
+    #[inline(always)]
+    fn lane(lane: Lane, setting: u32) -> Outcome {
+        let float = Float {
+            signals: setting != 0,
+            ..const { K::MEANING.float() }
+        };
+        if const { K::MEANING.float().sources[0].bits() == 64 } {
+            float.on_host::<f64>(lane)
+        } else {
+            float.on_host::<f32>(lane)
+        }
+    }
+}
+
+fn handler<K: Known<Meaning>>(simd: Simd, _: Variant) -> Option<Handler> {
+    simd.vector_handler::<AllLanes<OnHost<K>>>()
 }
 
 impl Float {
-    pub fn evaluate(&self, lane: Lane, mode: Mode) -> Outcome {
-        let precision = Precision {
-            layout: self.working.float().unwrap_or(Layout::F32),
-            rounding: mode.rounding(self.working),
-        };
-        let mut flag = false;
-        let mut value = self.value(lane, mode, precision, &mut flag);
-        if self.working != self.finish.format {
-            value = precision.round(value);
-        }
-        (self.finish.apply(value, mode), flag)
+    pub fn exactly(self, lane: Lane, mut exact: Exact) -> Outcome {
+        self.evaluate(lane, &mut exact)
     }
 
-    fn value(&self, lane: Lane, mode: Mode, precision: Precision, flag: &mut bool) -> f64 {
-        use Function::*;
-        let source = |index: usize| read(self.sources[index], lane.sources[index], mode);
-        let (a, b, c) = (source(0), source(1), source(2));
-        let signals = self.finish.has_switches && mode.has(Mode::IEEE);
-        let choose = |choice, a, b| choose(choice, a, b, signals);
-        let is_zero_product = a == 0.0 || b == 0.0;
-        match self.function {
-            Add => precision.add(a, b),
-            Sub => precision.add(a, -b),
-            Subrev => precision.add(b, -a),
-            MulLegacy if is_zero_product => 0.0,
-            FmaLegacy if is_zero_product => c,
-            MadLegacy if is_zero_product => precision.add(0.0, c),
-            Mul | MulLegacy => precision.multiply(a, b),
-            Fma | FmaLegacy => precision.fma(a, b, c, 0),
-            Mad | MadLegacy => {
-                let settle = |value| precision.flush(precision.round(value));
-                let product = settle(precision.multiply(precision.flush(a), precision.flush(b)));
-                settle(precision.add(product, precision.flush(c)))
-            }
-            Choose(choice) => choose(choice, a, b),
-            ChooseTwice(first, second) => choose(second, choose(first, a, b), c),
-            Median if a.is_nan() || b.is_nan() || c.is_nan() => {
-                choose(Choice::Min, choose(Choice::Min, a, b), c)
-            }
-            Median => match choose(Choice::Max, choose(Choice::Max, a, b), c) {
-                highest if highest == a => choose(Choice::Max, b, c),
-                highest if highest == b => choose(Choice::Max, a, c),
-                _ => choose(Choice::Max, a, b),
-            },
-            Floor => a.floor(),
-            Ceil => a.ceil(),
-            Trunc => a.trunc(),
-            Rndne => a.round_ties_even(),
-            Fract => {
-                let below_one = 1.0 - 0.5_f64.powi(precision.layout.mantissa_bits() as i32 + 1);
-                precision.add(a, -a.floor()).clamp(0.0, below_one)
-            }
-            Mantissa => split(a).0,
-            Exponent => split(a).1.into(),
-            Ldexp => precision.scale(a, b as i32),
-            Estimate(function) => estimate(function, a, precision),
-            TwoOverPi => division::two_over_pi(a, b as u32),
-            DivisionScale => {
-                let scaled;
-                (scaled, *flag) = division::scale(a, b, c, precision);
-                scaled
-            }
-            DivisionFma => {
-                // Its sources are never flushed.
-                let [a, b, c] = lane.sources.map(|raw| precision.layout.decode(raw));
-                division::fma(a, b, c, lane.condition, precision)
-            }
-            DivisionFixup => division::fix_up(a, b, c, precision),
-            Cube(part) => cube(a, b, c)[part],
-            Lighting if b > -f64::from(f32::MAX) && c > 0.0 => {
-                if is_zero_product {
-                    0.0
-                } else {
-                    a * b
-                }
-            }
-            Lighting => -f64::from(f32::MAX),
-            DotProduct => {
-                let single = Precision {
-                    layout: Layout::F32,
-                    rounding: Rounding::Nearest,
-                };
-                [0, 16].into_iter().fold(c, |sum, shift| {
-                    let half = |index: usize| {
-                        read(self.sources[index], lane.sources[index] >> shift, mode)
-                    };
-                    single.round(single.fma(half(0), half(1), sum, 0))
-                })
-            }
+    #[inline(always)]
+    fn on_host<R: Real>(self, lane: Lane) -> Outcome {
+        let mut host = Host::<R>::new(self.result);
+        let outcome = self.evaluate(lane, &mut host);
+        Outcome {
+            is_doubtful: host.is_doubtful,
+            ..outcome
         }
+    }
+
+    #[inline(always)]
+    fn evaluate(self, lane: Lane, arithmetic: &mut impl Arithmetic) -> Outcome {
+        let [a, b, c] = self.sources;
+        let sources = (
+            arithmetic.read(a, lane.sources[0]),
+            arithmetic.read(b, lane.sources[1]),
+            arithmetic.read(c, lane.sources[2]),
+        );
+        let (whole, mut flag) = (b.extend(lane.sources[1]) as i32, lane.condition);
+        let value = compute(
+            self.function,
+            self.signals,
+            sources,
+            whole,
+            &mut flag,
+            arithmetic,
+        );
+        (arithmetic.write(self.result, value, None), flag).into()
     }
 }
 
-/// With `signals`, a signalling NaN is not passed over. -0 is less than +0.
-pub fn choose(choice: Choice, a: f64, b: f64, signals: bool) -> f64 {
-    const QUIET: u64 = 1 << 51;
-    let is_signalling = |value: f64| value.is_nan() && value.to_bits() & QUIET == 0;
-    let quieted = |value: f64| f64::from_bits(value.to_bits() | QUIET);
+/// `whole` is the second source as an integer. `flag` comes as the lane's condition.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn compute<R: Real>(
+    function: Function,
+    signals: bool,
+    (a, b, c): (R, R, R),
+    whole: i32,
+    flag: &mut bool,
+    arithmetic: &mut impl Arithmetic<Real = R>,
+) -> R {
+    use Function::*;
+    let zero = R::of(0.0);
+    let is_zero_product = (a == zero) | (b == zero);
+    match function {
+        Add => arithmetic.add(a, b),
+        Sub => arithmetic.add(a, -b),
+        Subrev => arithmetic.add(b, -a),
+        MulLegacy if is_zero_product => zero,
+        FmaLegacy if is_zero_product => c,
+        MadLegacy if is_zero_product => arithmetic.add(zero, c),
+        Mul | MulLegacy => arithmetic.multiply(a, b),
+        Fma | FmaLegacy => arithmetic.fma(a, b, c, 0),
+        Mad | MadLegacy => {
+            let product = arithmetic.multiply(arithmetic.flush(a), arithmetic.flush(b));
+            let product = arithmetic.flush(arithmetic.round(product));
+            let sum = arithmetic.add(product, arithmetic.flush(c));
+            arithmetic.flush(arithmetic.round(sum))
+        }
+        Choose(choice) => choose(choice, a, b, signals),
+        ChooseTwice(first, second) => choose(second, choose(first, a, b, signals), c, signals),
+        Median => median(a, b, c, signals),
+        Floor => a.floor(),
+        Ceil => a.ceil(),
+        Trunc => a.trunc(),
+        Rndne => a.round_ties_even(),
+        Fract => {
+            let below_one = 1.0 - power_of_two(-1 - arithmetic.layout().mantissa_bits() as i32);
+            arithmetic.add(a, -a.floor()).within(0.0, below_one)
+        }
+        Mantissa => split(a).0,
+        Exponent => R::of_signed(split(a).1),
+        Ldexp => arithmetic.scale(a, whole),
+        Estimate(function) => estimate(function, a, arithmetic),
+        TwoOverPi => R::of(division::two_over_pi(a.double(), whole as u32)),
+        DivisionScale => {
+            let scaled;
+            (scaled, *flag) = division::scale(a, b, c, arithmetic);
+            scaled
+        }
+        DivisionFma => division::fma(a, b, c, *flag, arithmetic),
+        DivisionFixup => division::fix_up(a, b, c, arithmetic.layout()),
+        Cube(part) => cube(a, b, c)[usize::from(part)],
+        Lighting if !((b > R::of_single(f32::MIN)) & (c > zero)) => R::of_single(f32::MIN),
+        Lighting if is_zero_product => zero,
+        Lighting => arithmetic.multiply(a, b),
+    }
+}
+
+/// The choice between two numbers. -0 is less than +0.
+#[inline(always)]
+fn pick<R: Real>(wants_higher: bool, a: R, b: R) -> R {
+    if (a.rank() > b.rank()) == wants_higher {
+        a
+    } else {
+        b
+    }
+}
+
+/// With `signals`, a signalling NaN is not passed over.
+#[inline(always)]
+pub fn choose<R: Real>(choice: Choice, a: R, b: R, signals: bool) -> R {
     let keeps_nan = matches!(choice, Choice::Minimum | Choice::Maximum);
-    let wants_higher = matches!(choice, Choice::Max | Choice::Maximum);
-    match (a.is_nan(), b.is_nan()) {
-        (false, false) => {
-            if a.total_cmp(&b).is_gt() == wants_higher {
-                a
-            } else {
-                b
-            }
-        }
-        _ if (signals || keeps_nan) && is_signalling(a) => quieted(a),
-        _ if (signals || keeps_nan) && is_signalling(b) => quieted(b),
-        (true, true) => quieted(a),
-        (a_is_nan, _) => {
-            if a_is_nan == keeps_nan {
-                a
-            } else {
-                b
-            }
-        }
+    let signals = signals | keeps_nan;
+    let mut chosen = pick(matches!(choice, Choice::Max | Choice::Maximum), a, b);
+    // Each later rule overrides those before it.
+    let (if_a_is_nan, if_b_is_nan) = if keeps_nan { (a, b) } else { (b, a) };
+    chosen = if b.is_nan() { if_b_is_nan } else { chosen };
+    chosen = if a.is_nan() { if_a_is_nan } else { chosen };
+    chosen = if a.is_nan() & b.is_nan() {
+        a.quieted()
+    } else {
+        chosen
+    };
+    chosen = if signals & b.is_signalling() {
+        b.quieted()
+    } else {
+        chosen
+    };
+    if signals & a.is_signalling() {
+        a.quieted()
+    } else {
+        chosen
+    }
+}
+
+#[inline(always)]
+fn median<R: Real>(a: R, b: R, c: R, signals: bool) -> R {
+    let lowest = choose(Choice::Min, choose(Choice::Min, a, b, signals), c, signals);
+    let highest = pick(true, pick(true, a, b), c);
+    let first = if highest == a { b } else { a };
+    let second = if (highest == a) | (highest == b) {
+        c
+    } else {
+        b
+    };
+    if a.is_nan() | b.is_nan() | c.is_nan() {
+        lowest
+    } else {
+        pick(true, first, second)
     }
 }
 
 /// A fraction in [0.5, 1) and an exponent, as `frexp` gives them.
-fn split(value: f64) -> (f64, i32) {
-    if value == 0.0 || !value.is_finite() {
-        return (value, 0);
-    }
-    let boost = if value.is_normal() { 0 } else { 64 };
-    let bits = (value * 2.0_f64.powi(boost)).to_bits();
-    let fraction = f64::from_bits(bits & !(0x7ff << 52) | 1022 << 52);
-    (fraction, Layout::F64.exponent(bits) - 1022 - boost)
-}
-
-fn estimate(function: Transcendental, x: f64, precision: Precision) -> f64 {
-    use Transcendental::*;
-    // In single precision these flush denormals whatever the mode says.
-    let flushes = precision.layout == Layout::F32 && !matches!(function, Sin | Cos | Tanh);
-    let flush = |value| {
-        if flushes {
-            precision.flush(value)
-        } else {
-            value
-        }
-    };
-    let x = flush(x);
-    let result = flush(match function {
-        Rcp => 1.0 / x,
-        Rsq => 1.0 / x.sqrt(),
-        Sqrt => x.sqrt(),
-        Exp => x.exp2(),
-        Log => x.log2(),
-        Sin if x == 0.0 => x,
-        Sin => sine_of_turns(x),
-        Cos => sine_of_turns(0.25 - (x - x.round()).abs()),
-        Tanh => x.tanh(),
-    });
-    // The manuals give a NaN with its sign set for a source outside the domain.
-    if result.is_nan() && !x.is_nan() {
-        -f64::NAN
+#[inline(always)]
+fn split<R: Real>(value: R) -> (R, i32) {
+    const BOOST: i32 = 64;
+    let is_denormal = value.exponent_field() == 0;
+    let normal = if is_denormal {
+        value * R::of(power_of_two(BOOST))
     } else {
-        result
-    }
-}
-
-/// Folds into a quarter turn first, so that half and whole turns give exactly 0.
-fn sine_of_turns(turns: f64) -> f64 {
-    let near = turns - turns.round();
-    let folded = if near.abs() > 0.25 {
-        0.5_f64.copysign(near) - near
-    } else {
-        near
+        value
     };
-    (folded * TAU).sin()
+    let exponent = normal.exponent_field() - (R::BIAS - 1) - if is_denormal { BOOST } else { 0 };
+    match (value == R::of(0.0)) | !value.is_finite() {
+        true => (value, 0),
+        false => (normal.with_exponent_field(R::BIAS - 1), exponent),
+    }
 }
 
 /// The face of a cube map, the two coordinates on it, and twice the major axis.
-fn cube(x: f64, y: f64, z: f64) -> [f64; 4] {
-    let face = |first: f64, axis: f64| if axis < 0.0 { first + 1.0 } else { first };
-    let turned = |value: f64, axis: f64| if axis < 0.0 { -value } else { value };
-    if z.abs() >= x.abs() && z.abs() >= y.abs() {
-        [face(4.0, z), turned(x, z), -y, 2.0 * z]
+#[inline(always)]
+fn cube<R: Real>(x: R, y: R, z: R) -> [R; 4] {
+    let face = |first: f64, axis: R| {
+        R::of(if axis < R::of(0.0) {
+            first + 1.0
+        } else {
+            first
+        })
+    };
+    let turned = |value: R, axis: R| if axis < R::of(0.0) { -value } else { value };
+    if (z.abs() >= x.abs()) & (z.abs() >= y.abs()) {
+        [face(4.0, z), turned(x, z), -y, z + z]
     } else if y.abs() >= x.abs() {
-        [face(2.0, y), x, turned(z, y), 2.0 * y]
+        [face(2.0, y), x, turned(z, y), y + y]
     } else {
-        [face(0.0, x), turned(-z, x), -y, 2.0 * x]
+        [face(0.0, x), turned(-z, x), -y, x + x]
     }
 }

@@ -1,277 +1,263 @@
 //! From an operation's meaning and its operands to the parts that are run.
 
-use wavesmith_isa::{Capability, Encoding, Generation, Modifier, Operation, Role, Special, Type};
+use wavesmith_isa::{Capability, Generation, Modifier, Operation, Role, Special, Type, Value};
 
-use super::convert::{Convert, Method};
 use super::dpp::Dpp;
-use super::float::Float;
-use super::integer::Integer;
+use super::emit::{Action, Part, emit};
 use super::media::Media;
-use super::rounding::Finish;
-use super::shortcuts::Shortcut;
 use super::transfer::{Field, Rest, Source, Target};
-use super::{Arithmetic, Computation, Meaning, Part, compare, convert, float, integer, media};
+use super::{Computation, Maker, Meaning, compare, convert, float, integer, media};
 use crate::fault::Result;
+use crate::matrix::Dot;
 use crate::number::Format;
+use crate::op::Emitter;
 use crate::operands::{Operands, Placed};
-use crate::wave::{Place, code};
+use crate::uses::Uses;
+use crate::wave::{Mode, Place, code};
 
-impl Arithmetic {
-    pub fn new(meaning: Meaning, operands: &Operands) -> Result<Arithmetic> {
-        let lowering = Lowering(operands);
-        let mut arithmetic = match meaning {
-            Meaning::Integer(meaning) => lowering.integer(meaning),
-            Meaning::Float(meaning) => lowering.float(meaning),
-            Meaning::Convert(meaning) => lowering.convert(meaning),
-            Meaning::Compare(meaning) => lowering.compare(meaning),
-            Meaning::Media(function) => lowering.media(function),
-        };
-        arithmetic.first.dpp = Dpp::of(operands)?;
-        if let Some(second) = &mut arithmetic.second {
-            // A conversion's high half comes from its second operand, which stays in its lane.
-            let moves = !matches!(meaning, Meaning::Convert(_));
-            second.dpp = Dpp::of(operands)?.map(|dpp| dpp.moving(moves));
-        }
-        Ok(arithmetic)
+/// Emits the one operation of an instruction, or the two that are issued together.
+pub fn lower(operations: &[(Meaning, &Operands)], uses: &mut Uses, out: &mut Emitter) -> Result {
+    let mut parts = Vec::new();
+    for (meaning, operands) in operations {
+        let lowering = Lowering(operands, out.mode);
+        parts.extend(match *meaning {
+            Meaning::Integer(meaning, maker) => lowering.integer(meaning, maker),
+            Meaning::Float(meaning, maker) => lowering.float(meaning, maker),
+            Meaning::Convert(meaning, maker) => lowering.convert(meaning, maker),
+            Meaning::Compare(meaning, maker) => lowering.compare(meaning, maker),
+            Meaning::Media(meaning, maker) => lowering.media(meaning, maker),
+            Meaning::Dot(ref dot) => lowering.dot(dot.clone()),
+        });
     }
+    let operands = operations[0].1;
+    let dpp = Dpp::of(operands)?;
+    for part in &parts {
+        part.list_uses(dpp.is_some(), uses);
+    }
+    emit(parts, dpp, operands, out);
+    Ok(())
 }
 
-struct Lowering<'a>(&'a Operands);
+struct Lowering<'a>(&'a Operands, Mode);
 
 impl Lowering<'_> {
-    fn integer(&self, meaning: integer::Meaning) -> Arithmetic {
-        use integer::Function::Move;
-        let computation = |function, result, factors| {
-            Computation::Integer(Integer {
-                clamp: self.0.has(Modifier::Clamp),
-                truth_table: self.0.bits(Modifier::Bitop3) as u8,
-                ..Integer::new(function, result, factors)
-            })
+    fn integer(&self, meaning: integer::Meaning, maker: Maker) -> Vec<Part> {
+        let integer = integer::Integer {
+            clamp: self.0.has(Modifier::Clamp),
+            truth_table: self.0.bits(Modifier::Bitop3) as u8,
+            ..meaning.integer()
         };
+        let action = Action::Compute(Computation::Integer(integer), maker);
         match meaning {
-            integer::Meaning::Each(function, result, sources) => {
-                let is_shift = matches!(
-                    function,
-                    integer::Function::ShiftLeft | integer::Function::ShiftRight
-                );
-                let factors = if is_shift { result } else { sources[0] };
-                self.single(computation(function, result, factors), result, sources)
-            }
-            integer::Meaning::Packed(function, format, count) => {
-                self.packed(computation(function, format, format), format, count)
-            }
-            integer::Meaning::MovePair => self.pair(Format::U32, |half| {
+            integer::Meaning::Each(_, result, sources) => self.single(action, result, sources),
+            integer::Meaning::Packed(_, format, count) => self.packed(action, format, count),
+            integer::Meaning::MovePair => self.pair(action, Format::U32, |half| {
                 let high = self.bit(Modifier::OpSel, half);
-                let source = Source::new(self.operand(half).place.dword(high.into()), Format::U32);
-                (computation(Move, Format::U32, Format::U32), vec![source])
+                vec![Source::new(
+                    self.operand(half).place.dword(high.into()),
+                    Format::U32,
+                )]
             }),
-            integer::Meaning::Halves(low, high) => self.pair(Format::U16, |half| {
+            integer::Meaning::Halves(low, high) => self.pair(action, Format::U16, |half| {
                 let source = Source::new(self.operand(half).place, Format::U16);
-                let source = source.select(Field::half([low, high][half]), false);
-                (computation(Move, Format::U16, Format::U16), vec![source])
+                vec![source.select(Field::half([low, high][half]), false)]
             }),
         }
     }
 
-    fn float(&self, meaning: float::Meaning) -> Arithmetic {
-        let computation = |function, result, working, formats: &[Format]| {
-            let sources = std::array::from_fn(|index| *formats.get(index).unwrap_or(&formats[0]));
-            Computation::Float(Float {
-                function,
-                sources,
-                working,
-                finish: self.finish(result),
-            })
+    fn float(&self, meaning: float::Meaning, maker: Maker) -> Vec<Part> {
+        let signals = self.0.gpu().has(Capability::IeeeAndClampModes) && self.1.has(Mode::IEEE);
+        let float = float::Float {
+            signals,
+            ..meaning.float()
         };
+        let action = Action::Compute(Computation::float(float, self.1), maker);
         match meaning {
-            float::Meaning::Each(function, result, sources) => self.single(
-                computation(function, result, result, sources),
-                result,
-                sources,
-            ),
-            float::Meaning::Packed(function, format, count) => self.packed(
-                computation(function, format, format, &[format]),
-                format,
-                count,
-            ),
-            float::Meaning::Mixed(function, narrow, result_shift) => {
-                let formats = [0, 1, 2].map(|index| match self.bit(Modifier::OpSelHi, index) {
-                    true => narrow,
-                    false => Format::F32,
-                });
-                let sources = [0, 1, 2].map(|index| {
-                    let Placed { operand, place } = self.operand(index);
-                    let mut source = Source::new(place, formats[index]);
-                    match operand.value {
-                        _ if formats[index] == narrow => {
-                            source =
-                                source.select(Field::half(self.bit(Modifier::OpSel, index)), false);
-                        }
-                        wavesmith_isa::Value::Inline(bits) => {
-                            source.place = widen_inline(bits, narrow)
-                        }
-                        wavesmith_isa::Value::Literal(_) => {
-                            let whole = self.0.instruction.literal().map_or(0, |(_, bits)| bits);
-                            source.place = Place::Constant(whole);
-                        }
-                        _ => {}
-                    }
-                    source.with_signs(formats[index], operand.abs, operand.neg)
-                });
+            float::Meaning::Each(function, result, sources) => {
+                let mut parts = self.single(action, result, sources);
+                for source in &mut parts[0].sources {
+                    source.obeys_mode = function != float::Function::DivisionFma;
+                }
+                parts
+            }
+            float::Meaning::Packed(_, format, count) => self.packed(action, format, count),
+            float::Meaning::Mixed(_, narrow, result_shift) => {
+                let sources = [0, 1, 2].map(|index| self.mixed_source(index, narrow));
                 let result = result_shift.map_or(Format::F32, |_| narrow);
                 let field = result_shift.map_or(Field::WHOLE, |shift| Field { shift, bits: 16 });
-                let computation = computation(function, result, Format::F32, &formats);
-                self.part(computation, &sources, self.target_field(field))
-                    .into()
-            }
-            float::Meaning::Dot(result, element) => {
-                let function = float::Function::DotProduct;
-                let computation =
-                    computation(function, result, result, &[element, element, result]);
-                let mut addend = self.source(2, result);
-                if self.0.instruction.encoding() != Encoding::E64 && result == Format::F32 {
-                    let [neg, abs] =
-                        [Modifier::NegLo, Modifier::NegHi].map(|signs| self.bit(signs, 2));
-                    addend = addend.with_signs(result, abs, neg);
-                }
-                let sources = [self.factor_pair(0), self.factor_pair(1), addend];
-                self.part(computation, &sources, self.target(result)).into()
+                let part = self.part(action, result, &sources, self.target_field(field));
+                vec![Part {
+                    is_mixed: true,
+                    ..part
+                }]
             }
         }
     }
 
-    fn convert(&self, meaning: convert::Meaning) -> Arithmetic {
-        use Format::{F16, F32, U32};
-        let computation = |method, result, source| {
-            Computation::Convert(Convert {
-                method,
-                source,
-                finish: self.finish(result),
-            })
-        };
-        match meaning {
-            convert::Meaning::One(method, result, source) => {
-                self.single(computation(method, result, source), result, &[source])
+    fn mixed_source(&self, index: usize, narrow: Format) -> Source {
+        let Placed { operand, place } = self.operand(index);
+        let source = match operand.value {
+            _ if self.bit(Modifier::OpSelHi, index) => Source::new(place, narrow)
+                .select(Field::half(self.bit(Modifier::OpSel, index)), false),
+            Value::Inline(bits) => Source::new(widen_inline(bits, narrow), Format::F32),
+            Value::Literal(_) => {
+                let whole = self.0.instruction.literal().map_or(0, |(_, bits)| bits);
+                Source::new(Place::Constant(whole), Format::F32)
             }
-            convert::Meaning::Two(method, result, source) => self.pair(result, |half| {
-                (
-                    computation(method, result, source),
-                    vec![self.source(half, source)],
-                )
-            }),
+            _ => Source::new(place, Format::F32),
+        };
+        source.with_signs(operand.abs, operand.neg)
+    }
+
+    fn dot(&self, dot: Dot) -> Vec<Part> {
+        let result = match self.0.instruction.operation() {
+            _ if !dot.has_16_bit_result() => Format::F32,
+            Operation::VDot2Bf16Bf16 => Format::Bf16,
+            _ => Format::F16,
+        };
+        let mut addend = Source {
+            obeys_mode: false,
+            ..self.source(2, result)
+        };
+        if self.0.instruction.modifier(Modifier::NegLo).is_some() && result == Format::F32 {
+            addend = addend.with_signs(self.bit(Modifier::NegHi, 2), self.bit(Modifier::NegLo, 2));
+        }
+        let factor = |index| match self.0.instruction.operation() {
+            Operation::VDot4F32Fp8Fp8
+            | Operation::VDot4F32Fp8Bf8
+            | Operation::VDot4F32Bf8Fp8
+            | Operation::VDot4F32Bf8Bf8 => Source::new(self.operand(index).place, Format::U32),
+            _ => self.factor_pair(index),
+        };
+        vec![self.part(
+            Action::Dot(dot),
+            result,
+            &[factor(0), factor(1), addend],
+            self.target(result),
+        )]
+    }
+
+    fn convert(&self, meaning: convert::Meaning, maker: Maker) -> Vec<Part> {
+        use Format::U32;
+        let convert::Convert { source, result, .. } = meaning.convert();
+        let action = Action::Compute(Computation::convert(meaning.convert(), self.1), maker);
+        let mut parts = match meaning {
+            convert::Meaning::One(..) => self.single(action, result, &[source]),
+            convert::Meaning::Two(..) => {
+                self.pair(action, result, |half| vec![self.source(half, source)])
+            }
             convert::Meaning::HighHalf => {
-                let source = self.source(0, F16).select(Field::half(true), false);
-                self.part(
-                    computation(Method::Plain, F32, F16),
-                    &[source],
-                    self.target(F32),
-                )
-                .into()
+                let source = self.source(0, source).select(Field::half(true), false);
+                vec![self.part(action, result, &[source], self.target(result))]
             }
-            convert::Meaning::IntoByte => self.single(
-                computation(Method::ReplaceByte, U32, F32),
-                U32,
-                &[F32, U32, U32],
-            ),
-            convert::Meaning::Stochastic(result) => self.single(
-                computation(Method::Random(0), result, F32),
-                result,
-                &[F32, U32],
-            ),
-            convert::Meaning::StochasticPair(result) => self.pair(result, |half| {
+            convert::Meaning::IntoByte => self.single(action, result, &[source, U32, U32]),
+            convert::Meaning::Stochastic(_) => self.single(action, result, &[source, U32]),
+            convert::Meaning::StochasticPair(_) => self.pair(action, result, |half| {
                 let random = self.source(2, U32).select(Field::half(half == 1), false);
-                (
-                    computation(Method::Random(16), result, F32),
-                    vec![self.source(half, F32), random],
-                )
+                vec![self.source(half, source), random]
             }),
-        }
-    }
-
-    fn compare(&self, meaning: compare::Meaning) -> Arithmetic {
-        let formats = match meaning {
-            compare::Meaning::Compare(_, format) => [format; 2],
-            compare::Meaning::Classify(format) => [format, Format::U16],
         };
-        let sources = [0, 1].map(|index| self.source(index, formats[index]));
-        self.part(Computation::Compare(meaning), &sources, None)
-            .into()
+        // The high half comes from the second operand, which DPP leaves in its lane.
+        parts[1..]
+            .iter_mut()
+            .for_each(|part| part.takes_dpp = false);
+        parts
     }
 
-    fn media(&self, function: media::Function) -> Arithmetic {
-        use media::Function::{Dot, Narrow, ShiftAndNarrow};
+    fn compare(&self, meaning: compare::Meaning, maker: Maker) -> Vec<Part> {
+        let sources = match meaning {
+            compare::Meaning::Compare(_, format) => {
+                [self.source(0, format), self.source(1, format)]
+            }
+            compare::Meaning::Classify(format) => [
+                Source {
+                    obeys_mode: false,
+                    ..self.source(0, format)
+                },
+                self.source(1, Format::U16),
+            ],
+        };
+        let action = Action::Compute(Computation::Compare(meaning), maker);
+        vec![self.part(action, Format::U32, &sources, None)]
+    }
+
+    fn media(&self, meaning: media::Meaning, maker: Maker) -> Vec<Part> {
+        use Format::{U16, U32};
         // From gfx11 on, `neg_lo` says which factors have a sign.
-        let by_modifier = self.0.gpu().generation() >= Generation::Gfx11;
-        let signed = [0, 1].map(|index| {
-            matches!(function, Dot(_, true)) && (!by_modifier || self.bit(Modifier::NegLo, index))
-        });
-        let computation = Computation::Media(Media {
-            function,
+        let signed = match self.0.gpu().generation() >= Generation::Gfx11 {
+            true => self.0.bits(Modifier::NegLo) & 3,
+            false => 3,
+        };
+        let media = Media {
+            meaning,
             clamp: self.0.has(Modifier::Clamp),
             signed,
-        });
-        match function {
-            Narrow(..) => self.single(computation, Format::U16, &[Format::U32]),
-            ShiftAndNarrow(..) => {
-                let sources = [0, 1, 2].map(|index| self.source(index, Format::U32));
+        };
+        let action = Action::Compute(Computation::Media(media), maker);
+        match meaning {
+            media::Meaning::Narrow(..) => self.single(action, U16, &[U32]),
+            media::Meaning::ShiftAndNarrow(..) => {
+                let sources = [0, 1, 2].map(|index| self.source(index, U32));
                 let field = Field::half(self.bit(Modifier::OpSel, 3));
-                self.part(computation, &sources, self.target_field(field))
-                    .into()
+                vec![self.part(action, U16, &sources, self.target_field(field))]
             }
-            Dot(16, _) => {
+            media::Meaning::Dot(16, _) => {
                 let sources = [
                     self.factor_pair(0),
                     self.factor_pair(1),
-                    self.source(2, Format::U32),
+                    self.source(2, U32),
                 ];
-                self.part(computation, &sources, self.target(Format::U32))
-                    .into()
+                vec![self.part(action, U32, &sources, self.target(U32))]
             }
-            _ => self.single(computation, Format::U32, &[Format::U32; 3]),
+            _ => self.single(action, U32, &[U32; 3]),
         }
     }
 
-    fn single(&self, computation: Computation, result: Format, formats: &[Format]) -> Arithmetic {
+    fn single(&self, action: Action, result: Format, formats: &[Format]) -> Vec<Part> {
         let sources = formats
             .iter()
             .enumerate()
             .map(|(index, &format)| self.source(index, format));
-        self.part(
-            computation,
+        vec![self.part(
+            action,
+            result,
             &sources.collect::<Vec<_>>(),
             self.target(result),
-        )
-        .into()
+        )]
     }
 
-    fn packed(&self, computation: Computation, format: Format, count: usize) -> Arithmetic {
-        self.pair(format, |half| {
-            let sources = (0..count).map(|index| self.packed_source(index, format, half == 1));
-            (computation, sources.collect())
+    fn packed(&self, action: Action, format: Format, count: usize) -> Vec<Part> {
+        self.pair(action, format, |half| {
+            (0..count)
+                .map(|index| self.packed_source(index, format, half == 1))
+                .collect()
         })
     }
 
     /// A part for each half of the result.
     fn pair(
         &self,
+        action: Action,
         format: Format,
-        half: impl Fn(usize) -> (Computation, Vec<Source>),
-    ) -> Arithmetic {
-        let [first, second] = [0, 1].map(|index| {
-            let (computation, sources) = half(index);
+        sources: impl Fn(usize) -> Vec<Source>,
+    ) -> Vec<Part> {
+        let part = |index: usize| {
             let mut target = self.target_field(Field::nth(index as u32, format.bits()));
             if let Some(target) = target.as_mut().filter(|_| format.bits() == 32) {
                 target.place = target.place.dword(index);
             }
-            self.part(computation, &sources, target)
-        });
-        Arithmetic {
-            first,
-            second: Some(second.into()),
-        }
+            self.part(action.clone(), format, &sources(index), target)
+        };
+        vec![part(0), part(1)]
     }
 
-    fn part(&self, computation: Computation, sources: &[Source], target: Option<Target>) -> Part {
+    fn part(
+        &self,
+        action: Action,
+        result: Format,
+        sources: &[Source],
+        target: Option<Target>,
+    ) -> Part {
         let mask = |writes: bool| {
             let mut masks = self.0.all.iter().filter(|Placed { operand, place }| {
                 let is_exec = operand.role == Role::Implicit && *place == Place::Scalar(code::EXEC);
@@ -279,36 +265,34 @@ impl Lowering<'_> {
             });
             masks.next().map(|mask| mask.place)
         };
-        let scc = self
-            .0
-            .writes_implicitly(&[Special::Scc])
-            .then_some(Place::Scalar(code::SCC));
-        let has_scalar_result =
-            target.is_some_and(|target| !matches!(target.place, Place::Vector(_)));
+        let implicit =
+            |special: &[Special], code| self.0.writes_implicitly(special).then_some(code);
+        let written = mask(true).map(|place| {
+            if let Place::Scalar(code) = place {
+                code
+            } else {
+                code::DISCARD
+            }
+        });
+        let flags = [
+            written,
+            implicit(&[Special::Scc], code::SCC),
+            implicit(&[Special::Exec, Special::ExecLo], code::EXEC),
+        ];
         Part {
-            computation,
-            shortcut: Shortcut::find(&computation).filter(|_| !has_scalar_result),
-            sources: std::array::from_fn(|index| sources.get(index).copied()),
-            dpp: None,
+            action,
+            result,
+            sources: sources.to_vec(),
             condition: mask(false),
             target,
-            flag: mask(true).or(scc),
-            flag_to_exec: self.0.writes_implicitly(&[Special::Exec, Special::ExecLo]),
-            is_scalar: scc.is_some() || has_scalar_result,
+            flags: flags.into_iter().flatten().collect(),
+            is_mixed: false,
+            takes_dpp: true,
         }
     }
 
     fn bit(&self, modifier: Modifier, index: usize) -> bool {
         self.0.bits(modifier) >> index & 1 != 0
-    }
-
-    fn finish(&self, format: Format) -> Finish {
-        Finish {
-            format,
-            clamp: self.0.has(Modifier::Clamp),
-            omod: self.0.bits(Modifier::Omod) as u8,
-            has_switches: self.0.gpu().has(Capability::IeeeAndClampModes),
-        }
     }
 
     /// The source with this index in the text; the one after the last is the old result.
@@ -331,7 +315,7 @@ impl Lowering<'_> {
         } else if operand.high_half {
             source = source.select(Field::half(true), false);
         }
-        source.with_signs(format, operand.abs, operand.neg)
+        source.with_signs(operand.abs, operand.neg)
     }
 
     /// Whether the low or the high result takes the high half of a source.
@@ -366,7 +350,7 @@ impl Lowering<'_> {
             },
             index,
         );
-        source.with_signs(format, operand.abs, negates || operand.neg)
+        source.with_signs(operand.abs, negates || operand.neg)
     }
 
     /// A factor of a dot product of two elements, with both halves in place.
@@ -440,13 +424,4 @@ fn widen_inline(bits: u64, narrow: Format) -> Place {
         _ if (0.15..0.16).contains(&value) => INVERSE_TWO_PI.to_bits().into(),
         _ => value.to_bits().into(),
     })
-}
-
-impl From<Part> for Arithmetic {
-    fn from(first: Part) -> Arithmetic {
-        Arithmetic {
-            first,
-            second: None,
-        }
-    }
 }

@@ -1,84 +1,152 @@
 //! Operations on several small integers in a register.
 
+use std::marker::PhantomData;
+
 use wavesmith_isa::Operation;
 
-use super::Lane;
-use crate::number::{Format, extend, ones};
+use super::kernel::{AllLanes, Kernel, Outcome};
+use super::{Lane, Maker, Variant};
+use crate::simd::{Handler, Simd};
+use crate::table::{Known, known_row as row};
 
 #[derive(Clone, Copy, Debug)]
-pub enum Function {
+pub enum Meaning {
     Dot(u32, bool),
     Differences(u32, u32, bool),
     Average,
-    Narrow(u32, bool, i64, i64),
-    ShiftAndNarrow(i64, i64),
+    Narrow(u32, bool, i32, i32),
+    ShiftAndNarrow(i32, i32),
 }
 
-pub fn meaning(operation: Operation) -> Option<Function> {
-    use Function::*;
+pub fn meaning(operation: Operation) -> Option<(Meaning, Maker)> {
+    use Meaning::*;
     include!(concat!(env!("OUT_DIR"), "/media.rs"))
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Media {
-    pub function: Function,
+    pub meaning: Meaning,
     pub clamp: bool,
-    /// Whether the elements of each factor of a dot product have a sign.
-    pub signed: [bool; 2],
+    /// A bit for each factor of a dot product whose elements have a sign.
+    pub signed: u32,
 }
 
-fn elements(raw: u64, bits: u32, signed: bool) -> impl Iterator<Item = i64> {
-    (0..32 / bits).map(move |index| extend(raw >> (index * bits), bits, signed) as i64)
+struct OnHost<K, const CLAMPS: bool>(PhantomData<K>);
+
+impl<K: Known<Meaning>, const CLAMPS: bool> Kernel for OnHost<K, CLAMPS> {
+    #[inline(always)]
+    fn lane(lane: Lane, signed: u32) -> Outcome {
+        u64::from(
+            Media {
+                meaning: K::MEANING,
+                clamp: CLAMPS,
+                signed,
+            }
+            .evaluate(lane),
+        )
+        .into()
+    }
 }
 
-fn pack(elements: impl Iterator<Item = i64>, bits: u32) -> u64 {
-    elements
-        .zip(0..)
-        .map(|(element, index)| (element as u64 & ones(bits)) << (index * bits))
-        .sum()
+fn handler<K: Known<Meaning>>(simd: Simd, variant: Variant) -> Option<Handler> {
+    match variant.clamps {
+        true => simd.vector_handler::<AllLanes<OnHost<K, true>>>(),
+        false => simd.vector_handler::<AllLanes<OnHost<K, false>>>(),
+    }
+}
+
+#[inline(always)]
+fn element(raw: u32, index: u32, bits: u32, signed: bool) -> i32 {
+    let extended = (raw << (32 - bits - index * bits)) as i32 >> (32 - bits);
+    extended
+        & if signed {
+            !0
+        } else {
+            (u32::MAX >> (32 - bits)) as i32
+        }
+}
+
+#[inline(always)]
+fn pack(count: u32, bits: u32, element: impl Fn(u32) -> i32) -> u32 {
+    let mut packed = 0;
+    for index in 0..count {
+        packed |= (element(index) as u32 & ((1 << bits) - 1)) << (index * bits);
+    }
+    packed
 }
 
 /// The sum of the absolute differences of the elements.
-pub fn differences(a: u64, reference: u64, bits: u32, skips_zeros: bool) -> u64 {
-    let pairs = elements(a, bits, false).zip(elements(reference, bits, false));
-    let counted = pairs.filter(|&(_, reference)| reference != 0 || !skips_zeros);
-    counted.map(|(a, reference)| a.abs_diff(reference)).sum()
+#[inline(always)]
+pub fn differences(a: u32, reference: u32, bits: u32, skips_zeros: bool) -> u32 {
+    let mut sum = 0;
+    for index in 0..32 / bits {
+        let (a, reference) = (
+            element(a, index, bits, false) as u32,
+            element(reference, index, bits, false) as u32,
+        );
+        sum += if skips_zeros & (reference == 0) {
+            0
+        } else {
+            a.abs_diff(reference)
+        };
+    }
+    sum
 }
 
 impl Media {
-    pub fn evaluate(&self, lane: Lane) -> u64 {
-        let [a, b, c] = lane.sources;
-        let accumulate = |format: Format, sum: i128| {
-            let total = sum + format.integer(c);
-            if self.clamp {
-                format.saturate(total)
-            } else {
-                total as u64
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn evaluate(self, lane: Lane) -> u32 {
+        let (a, b, c) = (
+            lane.sources[0] as u32,
+            lane.sources[1] as u32,
+            lane.sources[2] as u32,
+        );
+        match self.meaning {
+            Meaning::Dot(bits, signed) => {
+                let mut sum = if signed {
+                    i64::from(c as i32)
+                } else {
+                    c.into()
+                };
+                for index in 0..32 / bits {
+                    let a = element(a, index, bits, signed & (self.signed & 1 != 0));
+                    let b = element(b, index, bits, signed & (self.signed & 2 != 0));
+                    let product = a.wrapping_mul(b);
+                    sum += if signed {
+                        i64::from(product)
+                    } else {
+                        (product as u32).into()
+                    };
+                }
+                match (self.clamp, signed) {
+                    (true, true) => sum.clamp(i32::MIN.into(), i32::MAX.into()) as u32,
+                    (true, false) => sum.min(u32::MAX.into()) as u32,
+                    (false, _) => sum as u32,
+                }
             }
-        };
-        match self.function {
-            Function::Dot(bits, signed) => {
-                let pairs =
-                    elements(a, bits, self.signed[0]).zip(elements(b, bits, self.signed[1]));
-                let sum: i64 = pairs.map(|(a, b)| a * b).sum();
-                accumulate(if signed { Format::I32 } else { Format::U32 }, sum.into())
+            Meaning::Differences(bits, shift, skips_zeros) => {
+                let sum = differences(a, b, bits, skips_zeros) << shift;
+                if self.clamp {
+                    sum.saturating_add(c)
+                } else {
+                    sum.wrapping_add(c)
+                }
             }
-            Function::Differences(bits, shift, skips_zeros) => accumulate(
-                Format::U32,
-                (differences(a, b, bits, skips_zeros) << shift).into(),
+            Meaning::Average => pack(
+                4,
+                8,
+                #[inline(always)]
+                |index| {
+                    let byte = |raw| element(raw, index, 8, false);
+                    (byte(a) + byte(b) + (byte(c) & 1)) >> 1
+                },
             ),
-            Function::Average => {
-                let [a, b, c] = lane.sources.map(|source| elements(source, 8, false));
-                pack(a.zip(b).zip(c).map(|((a, b), c)| (a + b + (c & 1)) >> 1), 8)
-            }
-            Function::Narrow(bits, signed, lowest, highest) => pack(
-                elements(a, bits, signed).map(|value| value.clamp(lowest, highest)),
-                bits / 2,
-            ),
-            Function::ShiftAndNarrow(lowest, highest) => {
-                let narrow = |raw: u64| i64::from(raw as i32 >> (c & 31)).clamp(lowest, highest);
-                pack([a, b].into_iter().map(narrow), 8)
-            }
+            Meaning::Narrow(bits, signed, lowest, highest) => pack(32 / bits, bits / 2, |index| {
+                element(a, index, bits, signed).clamp(lowest, highest)
+            }),
+            Meaning::ShiftAndNarrow(lowest, highest) => pack(2, 8, |index| {
+                ((if index == 0 { a } else { b }) as i32 >> (c & 31)).clamp(lowest, highest)
+            }),
         }
     }
 }

@@ -62,7 +62,7 @@ pub fn linked(object: &[u8]) -> Vec<u8> {
 }
 
 /// A code object whose faults name lines of `k.s`.
-pub fn module(device: &mut Device, target: Target, source: &str) -> Module {
+pub fn module(device: &Device, target: Target, source: &str) -> Module {
     let mut options = wavesmith_asm::Options::new(target);
     options.address_table = true;
     let assembly = wavesmith_asm::assemble("k.s", source.as_bytes(), &options);
@@ -79,7 +79,7 @@ pub fn module(device: &mut Device, target: Target, source: &str) -> Module {
     device.load(&code_object).unwrap().with_sources(locate)
 }
 
-pub fn kernel(device: &mut Device, target: Target, body: &str) -> Kernel {
+pub fn kernel(device: &Device, target: Target, body: &str) -> Kernel {
     module(device, target, &source(target, body))
         .only_kernel()
         .unwrap()

@@ -23,8 +23,8 @@ fn expected() -> Vec<f32> {
 fn compiled_kernels_find_what_the_abi_promises() {
     for (name, source) in build::files("tests/kernels/data/compiled") {
         let target = build::target(name.trim_end_matches(".s"));
-        let mut device = Device::new();
-        let module = build::module(&mut device, target, &source);
+        let device = Device::new();
+        let module = build::module(&device, target, &source);
         device
             .write(module.variable("variable").unwrap(), &[1_u32])
             .unwrap();

@@ -7,7 +7,7 @@ use wavesmith_emu::{Argument, Device, Kernel, Launch};
 
 use crate::build;
 
-fn vector_add(device: &mut Device) -> Kernel {
+fn vector_add(device: &Device) -> Kernel {
     let source = include_str!("../../../../examples/vector_add.s");
     build::module(device, build::target("gfx942"), source)
         .kernel("vector_add")
@@ -22,8 +22,8 @@ fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, Diagnostic>, words: &st
 
 #[test]
 fn a_kernel_runs_many_times_on_the_same_buffers() {
-    let mut device = Device::new();
-    let kernel = vector_add(&mut device);
+    let device = Device::new();
+    let kernel = vector_add(&device);
     let values = device.upload(&[1.5_f32; 300]).unwrap();
     let arguments = [values.into(), values.into(), values.into(), 299_u32.into()];
     for _ in 0..2 {
@@ -36,11 +36,11 @@ fn a_kernel_runs_many_times_on_the_same_buffers() {
 
 #[test]
 fn wrong_arguments_get_the_signature() {
-    let mut device = Device::new();
-    let kernel = vector_add(&mut device);
+    let device = Device::new();
+    let kernel = vector_add(&device);
     let buffer = Argument::from(device.allocate(4).unwrap());
     let launch = Launch::new([1; 3], [256, 1, 1]);
-    let mut run = |last: &[Argument]| {
+    let run = |last: &[Argument]| {
         device.launch(&kernel, &launch, &[&vec![buffer.clone(); 3], last].concat())
     };
     assert_refused(run(&[]), "takes 4 arguments, not 3");
@@ -57,13 +57,9 @@ fn wrong_arguments_get_the_signature() {
 
 #[test]
 fn without_metadata_the_size_of_the_arguments_is_checked() {
-    let mut device = Device::new();
-    let kernel = build::kernel(
-        &mut device,
-        build::target("gfx1100"),
-        ".amdhsa_kernarg_size 16",
-    );
-    let mut run =
+    let device = Device::new();
+    let kernel = build::kernel(&device, build::target("gfx1100"), ".amdhsa_kernarg_size 16");
+    let run =
         |arguments: &[Argument]| device.launch(&kernel, &Launch::new([1; 3], [1; 3]), arguments);
     run(&[1_u8.into(), 2_f64.into()]).unwrap();
     assert_refused(
@@ -74,10 +70,10 @@ fn without_metadata_the_size_of_the_arguments_is_checked() {
 
 #[test]
 fn grids_that_a_gpu_would_refuse_are_refused() {
-    let mut device = Device::new();
-    let kernel = vector_add(&mut device);
+    let device = Device::new();
+    let kernel = vector_add(&device);
     let arguments = [0_u64.into(), 0_u64.into(), 0_u64.into(), 0_u32.into()];
-    let mut refuses = |change: fn(&mut Launch), words| {
+    let refuses = |change: fn(&mut Launch), words| {
         let mut launch = Launch::new([1; 3], [256, 1, 1]);
         change(&mut launch);
         assert_refused(device.launch(&kernel, &launch, &arguments), words);
@@ -101,8 +97,8 @@ fn grids_that_a_gpu_would_refuse_are_refused() {
 
 #[test]
 fn misused_buffers_are_errors() {
-    let mut device = Device::new();
-    let kernel = vector_add(&mut device);
+    let device = Device::new();
+    let kernel = vector_add(&device);
     let buffer = device.allocate(6).unwrap();
     assert_refused(device.write(buffer, &[0_u8; 7]), "7 bytes do not fit");
     assert_refused(device.read::<u32>(buffer), "not a whole number");
@@ -125,8 +121,8 @@ fn atomics_hold_between_threads() {
         s_waitcnt 0
         global_atomic_add_x2 v1, v[2:3], s[4:5]
         global_atomic_add v1, v0, s[4:5] offset:8";
-    let mut device = Device::new();
-    let kernel = build::kernel(&mut device, build::target("gfx942"), body);
+    let device = Device::new();
+    let kernel = build::kernel(&device, build::target("gfx942"), body);
     let sums = device.allocate(16).unwrap();
     let mut launch = Launch::new([500, 1, 1], [64, 1, 1]);
     launch.threads = NonZeroUsize::new(4);

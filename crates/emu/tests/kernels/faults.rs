@@ -4,6 +4,9 @@
 //! for everything. The line at fault ends in `// code: words | more words`, which the message and
 //! its notes must hold; after `code anywhere` the line is open. Without one, the kernel must end.
 
+use std::num::NonZeroU32;
+use std::time::Duration;
+
 use wavesmith_base::Diagnostic;
 use wavesmith_emu::{Device, Launch};
 use wavesmith_isa::Target;
@@ -20,12 +23,21 @@ fn run(target: Target, settings: &str, body: &str, seed: u64) -> Result<(), Diag
     let items = number("items=").unwrap_or(target.wave_size.lanes());
     let mut launch = Launch::new([number("groups=").unwrap_or(1), 1, 1], [items, 1, 1]);
     launch.cluster_size = number("cluster=").map(|size| [size, 1, 1]);
+    launch.compute_units = number("units=").and_then(NonZeroU32::new);
+    let allowed = settings
+        .split(' ')
+        .filter_map(|setting| setting.strip_prefix("allow="));
+    launch.allow = allowed.map(|code| code.parse().unwrap()).collect();
+    launch.patience = Some(Duration::ZERO);
     launch.lds = number("lds=").unwrap_or(0);
-    (launch.strict, launch.seed, launch.step_limit) =
-        (settings.contains("strict"), seed, Some(100_000));
-    let mut device = Device::new();
+    (launch.strict, launch.seed, launch.step_limit) = (
+        settings.contains("strict"),
+        seed,
+        Some(number("limit=").unwrap_or(100_000).into()),
+    );
+    let device = Device::new();
     let kernel = build::kernel(
-        &mut device,
+        &device,
         target,
         &body.replace("WAIT", build::wait_for_all(target)),
     );

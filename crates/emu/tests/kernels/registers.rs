@@ -121,8 +121,8 @@ pub fn run(
             body += &format!("{}\n", build::wait_for_all(target));
         }
     }
-    let mut device = Device::new();
-    let kernel = build::kernel(&mut device, target, &body);
+    let device = Device::new();
+    let kernel = build::kernel(&device, target, &body);
     let padded = |values: &Vec<u32>| {
         values
             .iter()

@@ -24,7 +24,7 @@ fn run(code_object: &[u8], is_watched: bool) -> Option<Diagnostic> {
         group: [0; 3],
         wave: 0,
     }));
-    let mut device = Device::new();
+    let device = Device::new();
     let kernel = device
         .load(code_object)
         .and_then(|module| module.only_kernel());

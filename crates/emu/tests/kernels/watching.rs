@@ -1,12 +1,12 @@
 //! Traces, profiles and seeds.
 
-use wavesmith_emu::{Device, Launch, LineProfile, WaveId};
+use wavesmith_emu::{Allowance, Device, Launch, LineProfile, WaveId};
 
 use crate::build;
 
 fn trace(body: &str, launch: &Launch) -> Vec<String> {
-    let mut device = Device::new();
-    let kernel = build::kernel(&mut device, build::target("gfx1100"), body);
+    let device = Device::new();
+    let kernel = build::kernel(&device, build::target("gfx1100"), body);
     let mut lines = Vec::new();
     device
         .launch_tracing(&kernel, launch, &[], &mut |line| {
@@ -60,11 +60,11 @@ fn a_profile_counts_lines_conflicts_and_segments() {
         ds_read_b32 v3, v2
         global_load_dword v3, v1, s[4:5]
         global_load_dword v3, v2, s[4:5]";
-    let mut device = Device::new();
-    let kernel = build::kernel(&mut device, build::target("gfx942"), body);
+    let device = Device::new();
+    let kernel = build::kernel(&device, build::target("gfx942"), body);
     let buffer = device.allocate(512).unwrap();
     let mut launch = Launch::new([2, 1, 1], [64, 1, 1]);
-    launch.profile = true;
+    (launch.profile, launch.allow) = (true, vec![Allowance::MissingWait]);
     let report = device.launch(&kernel, &launch, &[buffer.into()]).unwrap();
     assert_eq!(report.instructions, 16);
     let profile = report.profile.unwrap();

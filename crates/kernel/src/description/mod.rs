@@ -47,6 +47,8 @@ pub struct Argument {
     pub ty: Type,
     /// What the kernel does with the memory that it points to.
     pub access: Access,
+    /// The type of the elements there, if [`Builder::array`](crate::Builder::array) made it. Metadata does not store it.
+    pub element: Option<Type>,
     /// How the host computes it from the launch's parameters.
     pub value: Expr,
     /// Where it begins, in bytes.

@@ -123,6 +123,7 @@ fn read_argument(stored: &metadata::Argument, node: &Node, index: usize) -> Resu
             .map(str::to_owned)
             .collect(),
         access: Access::ALL.into_iter().find(is_stated).unwrap_or_default(),
+        element: None,
         name,
         ty,
         offset,

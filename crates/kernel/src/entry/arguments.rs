@@ -12,6 +12,7 @@ impl Argument {
         let value = value.into();
         let ty = value.known_type();
         Argument {
+            element: None,
             name: name.to_owned(),
             aliases: Vec::new(),
             ty,
@@ -36,7 +37,11 @@ impl Builder {
     /// Declares a pointer to `element`s in global memory, as the next argument.
     pub fn array(&mut self, name: &str, element: Type, access: Access) -> Result<Array> {
         let pointer = Argument::new(name, Expr::parameter(name, Type::Pointer));
-        let pointer = self.add_argument(Argument { access, ..pointer })?;
+        let pointer = self.add_argument(Argument {
+            access,
+            element: Some(element),
+            ..pointer
+        })?;
         Ok(Array::global(pointer, element))
     }
 

@@ -1,16 +1,14 @@
 //! Making arrays: blocks of the LDS, and buffers.
 
+use wavesmith_isa::ResourceField;
+
 use super::address::Space;
 use crate::error::{Result, bail};
-use crate::machine::BufferLayout;
 use crate::registers::Allocation;
 use crate::{Array, Builder, Class, Expr, Request, Stage, Type};
 
 /// What the widest access to the LDS needs.
 const LDS_ALIGNMENT: u32 = 16;
-/// The bits of the base address in each layout of a descriptor.
-const CLASSIC_BASE_BITS: u32 = 48;
-const WIDE_BASE_BITS: u32 = 57;
 
 impl Builder {
     /// A block of the LDS for `count` elements, aligned to 16 bytes.
@@ -103,22 +101,18 @@ impl Builder {
         let pointer = pointer.into().expect_type(Type::Pointer)?.cast(Type::U64);
         let bytes = bytes.into().expect_type(Type::U32)?;
         let (low, high) = (pointer.cast(Type::U32), (pointer >> 32u32).cast(Type::U32));
-        let dwords = match self.machine.buffer_layout {
-            BufferLayout::Classic(options) => [
+        let gpu = self.target().gpu;
+        let high = high.extract(0, ResourceField::Base.bits(gpu).1 - 32);
+        let options = ((gpu.plain_resource() >> 96) as u32).into();
+        let dwords = match ResourceField::Records.bits(gpu).0 {
+            64 => [low, high, bytes, options],
+            // The size starts in the base's last dword.
+            start => [
                 low,
-                high.extract(0, CLASSIC_BASE_BITS - 32),
-                bytes,
-                options.into(),
+                high | &bytes << (start - 32),
+                bytes >> (64 - start),
+                options,
             ],
-            BufferLayout::WideBase => {
-                let taken = WIDE_BASE_BITS - 32;
-                [
-                    low,
-                    high.extract(0, taken) | &bytes << taken,
-                    bytes >> (32 - taken),
-                    0u32.into(),
-                ]
-            }
         };
         self.pack_into(descriptor, &dwords)
     }
@@ -133,15 +127,11 @@ impl Builder {
             descriptor.view_as(Type::U64)?.element(0)?,
             descriptor.element(2)?,
         );
-        let (base, size) = match self.machine.buffer_layout {
-            BufferLayout::Classic(_) => (head.extract(0, CLASSIC_BASE_BITS), third.into()),
-            BufferLayout::WideBase => {
-                let low = (&head >> WIDE_BASE_BITS).cast(Type::U32);
-                (
-                    head.extract(0, WIDE_BASE_BITS),
-                    low | third << (64 - WIDE_BASE_BITS),
-                )
-            }
+        let gpu = self.target().gpu;
+        let base = head.extract(0, ResourceField::Base.bits(gpu).1);
+        let size = match ResourceField::Records.bits(gpu).0 {
+            64 => third.into(),
+            start => (&head >> start).cast(Type::U32) | third << (64 - start),
         };
         let base = self.compute(base.cast(Type::Pointer) + &bytes)?;
         let size = self.compute(&size - size.min(bytes))?;

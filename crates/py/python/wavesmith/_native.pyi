@@ -141,12 +141,15 @@ _Triple: TypeAlias = tuple[int, int, int]
 @type_check_only
 class _LaunchOptions(TypedDict, total=False):
     strict: bool
+    allow: Sequence[str]
     seed: int
+    compute_units: int | None
     step_limit: int | None
     threads: int | None
     stack: int
     profile: bool
     trace: tuple[_Triple, int] | None
+    trace_limit: int
 
 @type_check_only
 class _RunOptions(_LaunchOptions, _SourceOptions, total=False):
@@ -302,6 +305,7 @@ class Kernel:
     def relocatable(self) -> bytes: ...
     def listing(self) -> str: ...
     def launch(self, parameters: dict[str, float]) -> Launch: ...
+    def _element(self, name: str) -> str | None: ...
     def _layout(self) -> list[tuple[int, int]]: ...
 
 @disjoint_base

@@ -17,6 +17,21 @@ __all__ = ["Lds", "Report", "launch", "run"]
 
 _Sizes: TypeAlias = int | Sequence[int]
 
+# The dtypes for each of the builder's types that is no plain integer or float of numpy's.
+_OTHER_DTYPES: dict[str, tuple[str, ...]] = {
+    "bool": ("uint32", "int32"),
+    "pointer": ("uint64",),
+    "bf16": ("bfloat16", "uint16"),
+    "fp8": ("float8_e4m3fn", "float8_e4m3fnuz", "uint8"),
+    "bf8": ("float8_e5m2", "float8_e5m2fnuz", "uint8"),
+    "e8m0": ("float8_e8m0fnu", "uint8"),
+    "fp6": ("uint8",),
+    "bf6": ("uint8",),
+    "fp4": ("uint8",),
+    "complex_f32": ("complex64",),
+    "complex_f64": ("complex128",),
+}
+
 
 class Lds(NamedTuple):
     """The argument for a pointer into the LDS, such as OpenCL's `local` ones."""
@@ -32,7 +47,10 @@ class Report(NamedTuple):
     profile: str | None
     """With `profile=True`: the instruction mix, bank conflicts and coalescing."""
     trace: list[str]
-    """With `trace=(group, wave)`: each instruction of that wave, with its results."""
+    """With `trace=(group, wave)`: each instruction of that wave, with its results.
+
+    It ends at `trace_limit` bytes, by default 64 MiB, with a line that says so.
+    """
 
 
 def run(
@@ -70,7 +88,14 @@ def launch(
     parameters: Mapping[str, NDArray[Any] | float],
     **options: Unpack[_native._LaunchOptions],
 ) -> Report:
-    """Run a kernel of `wavesmith.builder`, which works out its own grid from its parameters."""
+    """Run a kernel of `wavesmith.builder`, which works out its own grid from its parameters.
+
+    An array must have the dtype of its parameter. Where numpy has no such type, it holds the bits:
+    as uint16 for bf16 and as uint8 for smaller floats. The types of `ml_dtypes` do as well.
+    """
+    for name, value in parameters.items():
+        if isinstance(value, np.ndarray):
+            _check_dtype(name, value, kernel._element(name))
     memory = _Memory()
     values = {
         name: memory.buffer_for(value).address if isinstance(value, np.ndarray) else value
@@ -80,6 +105,18 @@ def launch(
     kernarg = grid.pop("kernarg")
     passed = [kernarg[offset : offset + size] for offset, size in kernel._layout()]
     return memory.run(kernel.code_object(), passed, {**grid, **options})
+
+
+def _check_dtype(name: str, array: NDArray[Any], element: str | None) -> None:
+    if element is None:
+        return
+    kind = {"i": "int", "u": "uint", "f": "float"}.get(element[0], "")
+    fitting = _OTHER_DTYPES.get(element, (kind + element[1:],))
+    if array.dtype.name not in fitting:
+        raise TypeError(
+            f"`{name}` is an array of {element}, so its dtype must be {' or '.join(fitting)}, "
+            f"not {array.dtype.name}: convert it with `astype`"
+        )
 
 
 def _triple(sizes: _Sizes | None) -> list[int] | None:

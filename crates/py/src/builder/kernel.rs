@@ -72,6 +72,11 @@ impl Kernel {
             .unbind())
     }
 
+    /// The type of the elements of the array with this name.
+    fn _element(&self, name: &str) -> Option<&'static str> {
+        Some(self.0.description().argument(name)?.element?.name())
+    }
+
     /// The offset and the size of each argument.
     fn _layout(&self) -> Vec<(u32, u32)> {
         let arguments = self.0.description().arguments.iter();

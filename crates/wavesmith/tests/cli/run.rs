@@ -133,6 +133,18 @@ fn wrong_arguments_print_the_signature() {
 }
 
 #[test]
+fn arguments_can_go_by_name() {
+    let sandbox = with_example();
+    sandbox.write("x=y", floats(&[1.0, 2.0, 3.0]));
+    let run = |words: &str| sandbox.run(&format!("run add.s --group-size 256 {words}"));
+    run("count=u32:3 sum=out:sum:12 in:x=y b=in:b").succeeds();
+    assert_eq!(sandbox.read("sum"), floats(&[1.5, 2.25, 0.0]));
+    run("size=u32:3").ends_with(1, "has no argument `size`");
+    run("a=in:a a=in:b").ends_with(1, "`a` is given twice");
+    run("count=u32:3 in:a in:b").ends_with(1, "argument 3 (`sum`) is missing");
+}
+
+#[test]
 fn malformed_arguments_are_bad_usage() {
     let sandbox = with_example();
     for (words, message) in [
@@ -182,11 +194,16 @@ fn a_fault_names_its_place_and_leaves_the_files_alone() {
 }
 
 #[test]
-fn only_a_strict_run_minds_a_missing_wait() {
+fn a_missing_wait_is_a_fault_unless_it_is_allowed() {
     let sandbox = with_example();
     sandbox.write("add.s", VECTOR_ADD.replace("vmcnt(0)", "vmcnt(1)"));
     let line = "run add.s --group-size 256 in:a in:b out:sum:12 u32:3";
-    sandbox.run(line).succeeds();
+    sandbox.run(line).ends_with(1, "[missing-wait]");
+    sandbox
+        .run(&format!("{line} --allow missing-wait"))
+        .succeeds();
+    let unknown = sandbox.run(&format!("{line} --allow missing-waits"));
+    unknown.ends_with(2, "none of the faults that can be allowed: missing-wait, ");
     let strict = sandbox.run(&format!("{line} --strict --seed 9"));
     strict.ends_with(1, "v4 is read before its load has arrived");
     strict.ends_with(1, "the seed was 9");
@@ -221,5 +238,5 @@ fn old_gpus_are_refused() {
     sandbox.write("k.s", kernel("k"));
     sandbox
         .run("run k.s -mcpu=gfx803")
-        .ends_with(1, "runs gfx900 and later");
+        .ends_with(1, "runs gfx900 to gfx1251");
 }

@@ -5,16 +5,16 @@ mod npy;
 mod value;
 
 use std::io::{self, BufWriter, Write};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use wavesmith::binary::Binary;
-use wavesmith::emu::{Device, Kernel, Launch, Module, WaveId};
+use wavesmith::emu::{Allowance, Device, Kernel, Launch, Module, WaveId};
 use wavesmith::obj::{elf, link};
 use wavesmith::{BuildOptions, Diagnostic};
 
-use self::value::Value;
+use self::value::Named;
 use crate::assembly_flags::AssemblyFlags;
 use crate::failure::{Failure, Outcome};
 use crate::files;
@@ -30,9 +30,10 @@ pub struct Arguments {
     /// SIZE is a count of bytes, or a shape and a type such as 64x64xf32. A number is TYPE:VALUE
     /// with one of u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64; commas join several into one
     /// argument. bytes:FILE passes a file's contents by value, and lds:BYTES allocates LDS for a
-    /// pointer into it.
-    #[arg(value_name = "ARG", value_parser = OsStringValueParser::new().try_map(Value::parse))]
-    values: Vec<Value>,
+    /// pointer into it. NAME=ARG passes an
+    /// argument by its name in the kernel's metadata; the others fill the remaining places in order.
+    #[arg(value_name = "ARG", value_parser = OsStringValueParser::new().try_map(Named::parse))]
+    values: Vec<Named>,
     /// The kernel to run [default: the only one]
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
@@ -51,10 +52,16 @@ pub struct Arguments {
     /// Scratch memory for each lane of a kernel with a dynamic stack [default: 16384]
     #[arg(long, value_name = "BYTES")]
     stack: Option<u32>,
-    /// Stop at a missing wait, a use of what was never written, or a race in the LDS
+    /// Also stop at a use of what was never written, or a race in the LDS or in global memory
     #[arg(long)]
     strict: bool,
-    /// Decides the order of waves with --strict
+    /// Turn off the fault with this code, such as missing-wait; can be repeated
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = parse_allowance)]
+    allow: Vec<Allowance>,
+    /// Compute units, which limit the resident workgroups [default: the most for the GPU's kind]
+    #[arg(long, value_name = "N")]
+    compute_units: Option<NonZeroU32>,
+    /// Decides the order of waves and of workgroups with --strict
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
     /// The most instructions for one workgroup [default: 500000000, or a tenth with --strict]
@@ -64,6 +71,9 @@ pub struct Arguments {
     #[arg(long, value_name = "X[,Y,Z][:WAVE]", num_args = 0..=1, require_equals = true,
         default_missing_value = "0", value_parser = parse_wave)]
     trace: Vec<WaveId>,
+    /// The most bytes of trace [default: 67108864]
+    #[arg(long, value_name = "BYTES")]
+    trace_limit: Option<u64>,
     /// Print the instruction mix, and each line's executions, bank conflicts and coalescing
     #[arg(long)]
     profile: bool,
@@ -76,10 +86,15 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Outcome {
     let limits = arguments.assembly.limits.limits()?;
-    let mut device = Device::new();
-    let kernel = load_kernel(&arguments, &mut device)?;
+    let device = Device::new();
+    let kernel = load_kernel(&arguments, &device)?;
     let name = files::input_name(&arguments.file);
-    let (passed, outputs) = value::upload(&arguments.values, &mut device, &limits)?;
+    let named = arguments
+        .values
+        .iter()
+        .map(|named| (named.name.as_deref(), &named.value));
+    let values = kernel.arrange(named).map_err(|cause| cause.about(&name))?;
+    let (passed, outputs) = value::upload(&values, &device, &limits)?;
 
     let mut trace = BufWriter::new(io::stdout().lock());
     let mut printed = Ok(());
@@ -107,6 +122,9 @@ impl Arguments {
         launch.lds = self.lds;
         launch.stack = self.stack.unwrap_or(launch.stack);
         launch.strict = self.strict;
+        launch.allow = self.allow.clone();
+        launch.compute_units = self.compute_units;
+        launch.trace_limit = self.trace_limit.unwrap_or(launch.trace_limit);
         launch.seed = self.seed;
         launch.step_limit = self.step_limit;
         launch.threads = self.jobs;
@@ -130,7 +148,7 @@ fn about(name: &str, diagnostic: Diagnostic) -> Diagnostic {
     }
 }
 
-fn load_kernel(arguments: &Arguments, device: &mut Device) -> Outcome<Kernel> {
+fn load_kernel(arguments: &Arguments, device: &Device) -> Outcome<Kernel> {
     let flags = &arguments.assembly;
     let (name, limits) = (files::input_name(&arguments.file), flags.limits.limits()?);
     let file = files::open(&arguments.file, &limits)?;
@@ -190,6 +208,10 @@ fn parse_triple(text: &str, missing: u32) -> Result<[u32; 3], String> {
 fn parse_sizes(text: &str) -> Result<[u32; 3], String> {
     let sizes = Some(parse_triple(text, 1)?).filter(|sizes| !sizes.contains(&0));
     Ok(sizes.ok_or("each size must be at least 1")?)
+}
+
+fn parse_allowance(code: &str) -> Result<Allowance, String> {
+    code.parse().map_err(|cause: Diagnostic| cause.message)
 }
 
 fn parse_wave(text: &str) -> Result<WaveId, String> {

@@ -1,6 +1,6 @@
 //! A kernel's arguments on the command line.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -61,8 +61,26 @@ enum Form<'a> {
     AsItWas(Editable<'a>, Layout),
 }
 
+/// A value, and the parameter that it is for if that is given.
+#[derive(Clone, Debug)]
+pub struct Named {
+    pub name: Option<String>,
+    pub value: Value,
+}
+
+impl Named {
+    /// A file's name may have a `=` too, but only after a colon.
+    pub fn parse(word: OsString) -> Result<Named, String> {
+        let named = word.split_once("=").filter(|(name, _)| !name.contains(":"));
+        Ok(Named {
+            name: named.map(|(name, _)| name.to_string_lossy().into_owned()),
+            value: Value::parse(named.map_or(&word, |(_, value)| value))?,
+        })
+    }
+}
+
 impl Value {
-    pub fn parse(word: OsString) -> Result<Value, String> {
+    fn parse(word: &OsStr) -> Result<Value, String> {
         let forms =
             "expected in:FILE, out:FILE:BYTES, inout:FILE, or a number such as u32:7 or f32:1.5";
         let (kind, rest) = word
@@ -155,12 +173,12 @@ fn parse_number(kind: &str, size: usize, text: &str) -> Option<u128> {
 /// What the kernel is passed, and which buffers to save afterwards. It refuses outputs that would
 /// destroy an input or each other.
 pub fn upload<'a>(
-    values: &'a [Value],
-    device: &mut Device,
+    values: &[&'a Value],
+    device: &Device,
     limits: &Limits,
 ) -> Outcome<(Vec<Argument>, Vec<Output<'a>>)> {
     let (mut passed, mut outputs) = (Vec::new(), Vec::new());
-    for value in values {
+    for &value in values {
         passed.push(match value {
             Value::Direct(argument) => argument.clone(),
             Value::Contents(source) => {

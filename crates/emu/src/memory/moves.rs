@@ -1,0 +1,397 @@
+//! The handlers of loads, stores and atomics.
+
+use std::sync::atomic::{Ordering, fence};
+
+use super::address::Piece;
+use super::atomic::{self, Function};
+use super::port::Port;
+use super::request::Request;
+use super::scope::Scope;
+use super::texel::Texel;
+use super::{Meaning, Transfer};
+use crate::fault::{Fault, Result};
+use crate::number::{Format, element, put_element};
+use crate::op::{Context, Op, detail};
+use crate::row::{HALF, Half, Row, has_lane, join, lanes_of, write_lanes};
+use crate::simd::{Simd, Work};
+use crate::wave::Wave;
+
+/// The halves of a wave in which an op has lanes.
+#[inline(always)]
+fn pieces(op: &Op, wave: &Wave, size: u32) -> impl Iterator<Item = Piece> + use<> {
+    let mut lanes = wave.pair(op.lanes) & wave.all_lanes;
+    std::iter::from_fn(move || {
+        let half = (lanes != 0).then_some(usize::from(lanes as u32 == 0))?;
+        let own = (lanes >> (HALF * half)) as u32;
+        lanes ^= u64::from(own) << (HALF * half);
+        Some(Piece {
+            half,
+            lanes: own,
+            step: 0,
+            size,
+        })
+    })
+}
+
+impl Transfer {
+    /// Notes a read that no cache answers, and keeps the host from making it before earlier stores.
+    #[inline(always)]
+    fn poll(&self, wave: &mut Wave, address: u64) {
+        if self.scope != Scope::Wave {
+            wave.poll(address);
+            fence(Ordering::SeqCst);
+        }
+    }
+
+    /// A lane that is out of range gets 0.
+    #[inline(never)]
+    fn load_dwords(
+        &self,
+        wave: &mut Wave,
+        port: &mut Port,
+        piece: Piece,
+        rows: &mut [Row],
+    ) -> Result {
+        for (dword, step) in (0..piece.size).step_by(4).enumerate() {
+            let piece = Piece {
+                step: piece.step + step,
+                size: piece.size.min(4),
+                ..piece
+            };
+            let (request, _) = self.locate(wave, piece);
+            port.load_any(&mut wave.scratch, &request, &mut rows[dword..])?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn store_dwords(&self, wave: &mut Wave, port: &mut Port, piece: Piece, rows: &[Row]) -> Result {
+        for (dword, step) in (0..piece.size).step_by(4).enumerate() {
+            let piece = Piece {
+                step: piece.step + step,
+                size: piece.size.min(4),
+                ..piece
+            };
+            let (request, _) = self.locate(wave, piece);
+            port.store_any(&mut wave.scratch, &request, &rows[dword..])?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn locate(&self, wave: &Wave, piece: Piece) -> (Request, bool) {
+        self.addressing.locate(wave, piece)
+    }
+}
+
+#[inline(always)]
+fn commit(wave: &mut Wave, first: usize, rows: &[Row], piece: Piece) {
+    for (row, new) in wave.vectors[first..][..rows.len()].iter_mut().zip(rows) {
+        write_lanes(row.half_mut(piece.half), new.half(piece.half), piece.lanes);
+    }
+}
+
+/// Loads so many bytes for each lane, and extends them with zeros.
+pub struct Load<const SIZE: u32>;
+
+impl<const SIZE: u32> Work for Load<SIZE> {
+    #[inline(always)]
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result {
+        let (transfer, first) = (detail!(op, Memory), usize::from(op.result));
+        let (port, staged) = (
+            &mut context.port,
+            &mut context.staged[..SIZE.div_ceil(4) as usize],
+        );
+        for piece in pieces(op, wave, SIZE) {
+            let (request, is_split) = transfer.addressing.locate(wave, piece);
+            transfer.poll(wave, request.first_address());
+            let is_direct = request.lanes == u32::MAX && !is_split;
+            if is_split {
+                transfer.load_dwords(wave, port, piece, staged)?;
+            } else {
+                let rows = if is_direct {
+                    &mut wave.vectors[first..]
+                } else {
+                    &mut *staged
+                };
+                port.load(&mut wave.scratch, &request, rows, simd)?;
+            }
+            if !is_split && request.lanes != piece.lanes {
+                for row in staged.iter_mut() {
+                    write_lanes(row.half_mut(piece.half), &[0; HALF], !request.lanes);
+                }
+            }
+            if !is_direct {
+                commit(wave, first, staged, piece);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Stores so many bytes for each lane, from the rows of its first input.
+pub struct Store<const SIZE: u32>;
+
+impl<const SIZE: u32> Work for Store<SIZE> {
+    #[inline(always)]
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result {
+        let (transfer, first) = (detail!(op, Memory), usize::from(op.inputs[0].row));
+        let dwords = SIZE.div_ceil(4) as usize;
+        for piece in pieces(op, wave, SIZE) {
+            let (request, is_split) = transfer.addressing.locate(wave, piece);
+            if is_split {
+                context.staged[..dwords].copy_from_slice(&wave.vectors[first..][..dwords]);
+                transfer.store_dwords(wave, &mut context.port, piece, &context.staged[..])?;
+            } else {
+                context
+                    .port
+                    .store(&mut wave.scratch, &request, &wave.vectors[first..], simd)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Loads to the scalars from the op's output on.
+pub fn load_scalars(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+    let (transfer, first) = (detail!(op, Memory), usize::from(op.outputs[0]));
+    let size = transfer.meaning.size();
+    let (address, room) = transfer.addressing.of_scalars(wave, size);
+    transfer.poll(wave, address);
+    let values = &mut wave.scalars[first..][..size as usize / 4];
+    if size >= 4 && room >= size.into() && context.port.load_scalars(address, values) {
+        return Ok(());
+    }
+    let rows = &mut context.staged[..size.div_ceil(4) as usize];
+    let piece = Piece {
+        half: 0,
+        lanes: 1,
+        step: 0,
+        size,
+    };
+    transfer
+        .load_dwords(wave, &mut context.port, piece, rows)
+        .map_err(Fault::in_no_lane)?;
+    let unused = if matches!(transfer.meaning, Meaning::LoadSigned(_)) {
+        32 - 8 * size
+    } else {
+        0
+    };
+    for (scalar, row) in wave.scalars[first..].iter_mut().zip(rows) {
+        *scalar = ((row[0] << unused) as i32 >> unused) as u32;
+    }
+    Ok(())
+}
+
+/// Stores the scalars from the op's condition on.
+pub fn store_scalars(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+    let transfer = detail!(op, Memory);
+    for (row, &scalar) in context.staged[..4]
+        .iter_mut()
+        .zip(&wave.scalars[op.condition.into()..])
+    {
+        row[0] = scalar;
+    }
+    let piece = Piece {
+        half: 0,
+        lanes: 1,
+        step: 0,
+        size: transfer.meaning.size(),
+    };
+    transfer
+        .store_dwords(wave, &mut context.port, piece, &context.staged[..])
+        .map_err(Fault::in_no_lane)
+}
+
+/// An atomic with the op's first two inputs. The old values go to its result.
+pub struct Update;
+
+impl Work for Update {
+    #[inline(always)]
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, _: Simd) -> Result {
+        let transfer = detail!(op, Memory);
+        let Meaning::Update(function, format) = transfer.meaning else {
+            unreachable!("only an update has this handler");
+        };
+        let size = transfer.meaning.size();
+        let (dwords, sent) = (size as usize / 4, &mut context.staged[..4]);
+        for (index, row) in sent.iter_mut().enumerate() {
+            *row = if index % 2 < dwords {
+                op.inputs[index / 2].whole_row(wave, index % 2)
+            } else {
+                Row::ZERO
+            };
+        }
+        for piece in pieces(op, wave, size) {
+            let (request, _) = transfer.addressing.locate(wave, piece);
+            let operand = |index: usize, lane: usize| {
+                join(
+                    sent[index].half(piece.half)[lane],
+                    sent[index + 1].half(piece.half)[lane],
+                )
+            };
+            macro_rules! update {
+                ($function:expr, $format:expr) => {
+                    context.port.update(
+                        &mut wave.scratch,
+                        &request,
+                        sent,
+                        #[inline(always)]
+                        |lane, old| {
+                            atomic::apply(
+                                $function,
+                                $format,
+                                old,
+                                [operand(0, lane), operand(2, lane)],
+                            )
+                        },
+                    )
+                };
+            }
+            // Sums are most of all atomics, and are built with their function known.
+            let olds = match (function, format) {
+                (Function::Add, Format::U32) => update!(Function::Add, Format::U32),
+                (Function::Add, Format::F32) => update!(Function::Add, Format::F32),
+                _ => update!(function, format),
+            }?;
+            if transfer.scope != Scope::Wave && op.setting != 0 {
+                wave.poll(request.first_address());
+            }
+            for (row, old) in wave.vectors[op.result.into()..][..dwords]
+                .iter_mut()
+                .zip(&olds)
+            {
+                write_lanes(row.half_mut(piece.half), old, piece.lanes);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds or takes the count of active lanes, and gives them all the old value.
+pub fn count(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+    let (transfer, exec) = (detail!(op, Memory), wave.exec());
+    let Meaning::Count(function) = transfer.meaning else {
+        unreachable!("only a count has this handler");
+    };
+    let (request, _) = transfer.locate(
+        wave,
+        Piece {
+            half: 0,
+            lanes: (exec != 0).into(),
+            step: 0,
+            size: 4,
+        },
+    );
+    let change = |_, old| atomic::apply(function, Format::U32, old, [exec.count_ones().into(), 0]);
+    let olds = context
+        .port
+        .update(&mut wave.scratch, &request, &[], change)?;
+    wave.vectors[usize::from(op.result)].merge(&Row::splat(olds[0][0]), exec, !0);
+    Ok(())
+}
+
+/// Moves the registers, from the op's result on, that its input has a bit for. The setting tells
+/// whether they are loaded.
+pub fn block(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+    let (transfer, chosen) = (detail!(op, Memory), op.inputs[0].dword(wave, 0).into());
+    let (first, port) = (usize::from(op.result), &mut context.port);
+    for piece in pieces(op, wave, 4) {
+        for dword in lanes_of(chosen) {
+            let piece = Piece {
+                step: 4 * dword as u32,
+                ..piece
+            };
+            match op.setting {
+                0 => transfer.store_dwords(wave, port, piece, &[wave.vectors[first + dword]])?,
+                _ => transfer.load_dwords(wave, port, piece, &mut context.staged[dword..])?,
+            }
+        }
+        for dword in lanes_of(chosen).filter(|_| op.setting != 0) {
+            commit(wave, first + dword, &context.staged[dword..=dword], piece);
+        }
+    }
+    Ok(())
+}
+
+/// A load to the op's result if the setting says so, and else a store of its input.
+pub fn formatted(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+    let transfer = detail!(op, Memory);
+    let Meaning::Formatted(channels, bits) = transfer.meaning else {
+        unreachable!("only a formatted access has this handler");
+    };
+    let resource = transfer.addressing.resource(wave);
+    let (dwords, rows) = (
+        (channels * bits).div_ceil(32) as usize,
+        &mut context.staged[..4],
+    );
+    if resource.is_unbound() {
+        rows.fill(Row::ZERO);
+        pieces(op, wave, 4)
+            .filter(|_| op.setting != 0)
+            .for_each(|piece| commit(wave, op.result.into(), &rows[..dwords], piece));
+        return Ok(());
+    }
+    let texel = Texel::new(transfer.format.unwrap_or(resource.format()), transfer.gpu)?;
+    let selectors = transfer
+        .format
+        .map_or(resource.channels(), |_| [4, 5, 6, 7]);
+    for piece in pieces(op, wave, texel.size()) {
+        // A texel is in range as a whole or not at all.
+        let inside = Piece {
+            lanes: transfer.locate(wave, piece).0.lanes,
+            ..piece
+        };
+        if op.setting == 0 {
+            let data: Vec<Half> = (0..dwords)
+                .map(|dword| *op.inputs[0].whole_row(wave, dword).half(piece.half))
+                .collect();
+            change_lists(rows, inside, |lane, _| {
+                let list: Vec<_> = data.iter().map(|row| row[lane]).collect();
+                let values = [0, 1, 2, 3].map(|channel| {
+                    if channel < channels {
+                        element(&list, channel, bits)
+                    } else {
+                        0
+                    }
+                });
+                bytemuck::cast(texel.write(values, bits))
+            });
+            transfer.store_dwords(wave, &mut context.port, inside, rows)?;
+            continue;
+        }
+        transfer.load_dwords(wave, &mut context.port, inside, rows)?;
+        change_lists(rows, piece, |lane, loaded| {
+            let mut list = [0; 4];
+            for (channel, selector) in (0..channels).zip(selectors) {
+                let selector = if has_lane(inside.lanes, lane) || selector == 1 {
+                    selector
+                } else {
+                    0
+                };
+                put_element(
+                    &mut list,
+                    channel,
+                    bits,
+                    texel.read(bytemuck::cast(loaded), selector, bits),
+                );
+            }
+            list
+        });
+        commit(wave, op.result.into(), &rows[..dwords], piece);
+    }
+    Ok(())
+}
+
+/// Replaces the four dwords that each lane has in `rows`.
+fn change_lists(rows: &mut [Row], piece: Piece, change: impl Fn(usize, [u32; 4]) -> [u32; 4]) {
+    for lane in lanes_of(piece.lanes.into()) {
+        let list = change(
+            lane,
+            [0, 1, 2, 3].map(|dword| rows[dword].half(piece.half)[lane]),
+        );
+        rows.iter_mut()
+            .zip(list)
+            .for_each(|(row, dword)| row.half_mut(piece.half)[lane] = dword);
+    }
+}
