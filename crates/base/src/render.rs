@@ -98,7 +98,9 @@ fn write_note(
 }
 
 fn write_excerpt(out: &mut Formatter<'_>, location: &Location) -> fmt::Result {
-    let excerpt = &location.excerpt;
+    let Some(excerpt) = &location.excerpt else {
+        return Ok(());
+    };
     let number = format!("{:5}", location.line);
     write!(out, "\n{number} | {}\n", excerpt.text.trim_end())?;
     let (margin, indent) = (" ".repeat(number.len()), " ".repeat(excerpt.marked.start));

@@ -146,10 +146,10 @@ impl<'a> SourceMap<'a> {
             line: file.line_number(span.start),
             column: (start - line.start) as u32 + 1,
             span,
-            excerpt: Excerpt::new(
+            excerpt: Some(Excerpt::new(
                 &file.text[line.clone()],
                 start - line.start..end - line.start,
-            ),
+            )),
         }
     }
 
@@ -178,13 +178,24 @@ pub struct Location {
     pub column: u32,
     /// The bytes that are meant.
     pub span: Span,
-    pub(crate) excerpt: Excerpt,
+    pub(crate) excerpt: Option<Excerpt>,
 }
 
 impl Location {
+    /// A place in a file whose text is not at hand, as debug information names it.
+    pub fn without_text(file: impl Into<Arc<str>>, line: u32, column: u32) -> Location {
+        Location {
+            file: file.into(),
+            line,
+            column,
+            span: Span::default(),
+            excerpt: None,
+        }
+    }
+
     /// The line as messages show it: printable, and shortened if it is very long.
     pub fn source_line(&self) -> &str {
-        &self.excerpt.text
+        self.excerpt.as_ref().map_or("", |excerpt| &excerpt.text)
     }
 
     /// Shows `line` with the bytes `marked` underlined, in place of the file's own line. This is
@@ -192,7 +203,10 @@ impl Location {
     #[must_use]
     pub fn showing(mut self, line: &[u8], marked: Range<usize>) -> Location {
         let start = marked.start.min(line.len());
-        self.excerpt = Excerpt::new(line, start..marked.end.clamp(start, line.len()));
+        self.excerpt = Some(Excerpt::new(
+            line,
+            start..marked.end.clamp(start, line.len()),
+        ));
         self
     }
 }

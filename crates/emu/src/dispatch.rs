@@ -323,7 +323,11 @@ impl<'a> Dispatch<'a> {
         let mut diagnostic = Diagnostic::error(fault.code, fault.message);
         diagnostic = match kernel.source_of(address) {
             Some(location) => diagnostic.at(location),
-            None => diagnostic.with_note(format!("at {}", listed(address))),
+            None => {
+                diagnostic.location = kernel.compiled_from(address);
+                (kernel.name_functions(address, diagnostic))
+                    .with_note(format!("at {}", listed(address)))
+            }
         };
         let lane = fault
             .lane
@@ -332,7 +336,13 @@ impl<'a> Dispatch<'a> {
         for (address, how) in fault.related {
             diagnostic = match kernel.source_of(address) {
                 Some(location) => diagnostic.with_note_at(location, format!("{how} here")),
-                None => diagnostic.with_note(format!("{how} at {}", listed(address))),
+                None => {
+                    let message = format!("{how} at {}", listed(address));
+                    match kernel.compiled_from(address) {
+                        Some(location) => diagnostic.with_note_at(location, message),
+                        None => diagnostic.with_note(message),
+                    }
+                }
             };
         }
         if self.launch.strict {

@@ -27,6 +27,7 @@ mod cluster;
 mod control;
 #[cfg(test)]
 mod coverage;
+mod debug_info;
 mod device;
 mod dispatch;
 mod fault;

@@ -10,6 +10,7 @@ use wavesmith_obj::elf::{File, FileKind, Place, ReadError, RelocationKind};
 use wavesmith_obj::metadata;
 
 use crate::Buffer;
+use crate::debug_info::DebugInfo;
 use crate::memory::space::{Global, Placement, Region};
 use crate::program::Program;
 
@@ -27,6 +28,7 @@ pub(crate) struct Image {
     pub base: u64,
     pub code_address: u64,
     pub code: Vec<u8>,
+    debug_info: DebugInfo,
 }
 
 /// A code object that a [`Device`](crate::Device) has loaded.
@@ -109,6 +111,7 @@ impl Module {
                 base,
                 code_address: base + start as u64,
                 code: bytes,
+                debug_info: DebugInfo::of(&file),
             };
             Module::describe(&file, Arc::new(image), size).map_err(refused)
         });
@@ -293,8 +296,23 @@ impl Kernel {
         self.sources.as_ref()?(address.wrapping_sub(self.image.base))
     }
 
-    /// An address of the device as a distance from the kernel's start.
+    /// Where a compiler says that the instruction at `address` comes from.
+    pub(crate) fn compiled_from(&self, address: u64) -> Option<Location> {
+        (self.image.debug_info).location(address.wrapping_sub(self.image.base))
+    }
+
+    /// Notes the functions that the instruction at `address` is in.
+    pub(crate) fn name_functions(&self, address: u64, diagnostic: Diagnostic) -> Diagnostic {
+        let address = address.wrapping_sub(self.image.base);
+        (self.image.debug_info).name_functions(address, &self.name, diagnostic)
+    }
+
+    /// An address of the device as a distance from its function's start, or else the kernel's.
     pub(crate) fn label(&self, address: u64) -> String {
+        let in_file = address.wrapping_sub(self.image.base);
+        if let Some((function, distance)) = self.image.debug_info.function_at(in_file) {
+            return format!("{function}+{distance:#x}");
+        }
         let sign = if address < self.entry() { '-' } else { '+' };
         format!("{}{sign}{:#x}", self.name, address.abs_diff(self.entry()))
     }

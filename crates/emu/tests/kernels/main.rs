@@ -2,6 +2,7 @@
 
 mod build;
 mod compiled;
+mod debug_info;
 mod device;
 mod faults;
 mod host;
