@@ -4,6 +4,7 @@
 //! or loads part of a register is several ops.
 
 mod address;
+mod aperture;
 mod atomic;
 pub mod host;
 mod moves;
@@ -66,6 +67,7 @@ pub struct Transfer {
     scope: Scope,
     /// The format of a typed buffer, if the instruction has it.
     format: Option<u32>,
+    is_ds: bool,
     gpu: Gpu,
 }
 
@@ -95,6 +97,7 @@ pub fn lower(meaning: Meaning, operands: &Operands, out: &mut Emitter) -> Result
         format: instruction
             .modifier(Modifier::Format)
             .map(|format| format as u32),
+        is_ds: instruction.encoding() == Encoding::Ds,
         gpu: operands.gpu(),
     };
     let data = operands.place(Role::Vdata).or(operands.place(Role::Sdata));

@@ -2,6 +2,7 @@
 
 use wavesmith_isa::{Encoding, Generation, Gpu, Modifier, Role};
 
+use super::aperture::Reach;
 use super::request::Request;
 use super::resource::Resource;
 use super::space::{LDS_APERTURE, OWN_SCRATCH};
@@ -42,6 +43,8 @@ pub struct Addressing {
     pub offset: i32,
     /// The offset in a register counts in units of this many bytes.
     unit: u32,
+    is_formatted: bool,
+    reach: Reach,
     gpu: Gpu,
 }
 
@@ -113,6 +116,8 @@ impl Addressing {
             } else {
                 1
             },
+            is_formatted: operands.instruction.mnemonic().contains("_format"),
+            reach: Reach::of(&operands.instruction),
             gpu: operands.gpu(),
         }
     }
@@ -197,21 +202,21 @@ impl Addressing {
                     size,
                     [vector, self.vector.half(wave, 1, half, &mut room)],
                 );
-                Request {
-                    base: request.base.wrapping_add(offset),
-                    ..request
-                }
+                let base = request.base.wrapping_add(offset);
+                self.reach
+                    .confine(Request { base, ..request }, self.offset + step as i32)
             }
             Base::Scalar { signed } => {
                 let base = self.scalars[0].uniform(wave).wrapping_add(offset);
                 // Offsets that are too small to overflow or to have a sign are taken as they are.
-                if is_simple && !signed {
+                let request = if is_simple && !signed {
                     near(base, *vector)
                 } else if !any_lane(|lane| vector[lane] >> 26 != 0) {
                     near(base, self.scaled(vector, half, 0))
                 } else {
                     self.locate_widely(base, vector, signed, piece)
-                }
+                };
+                self.reach.confine(request, 0)
             }
             Base::Window(window) => {
                 let shared =
@@ -365,7 +370,11 @@ impl Addressing {
         };
         let (base, stride, whole) = (
             resource.base.wrapping_add(scalar_offset),
-            resource.stride,
+            if self.is_formatted {
+                resource.stride
+            } else {
+                resource.untyped_stride()
+            },
             fitting(size),
         );
         let is_split =

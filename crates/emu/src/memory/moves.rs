@@ -3,10 +3,11 @@
 use std::sync::atomic::{Ordering, fence};
 
 use super::address::Piece;
-use super::atomic::{self, Function};
+use super::atomic::{self, FloatRules, Function};
 use super::port::Port;
 use super::request::Request;
 use super::scope::Scope;
+use super::space::Space;
 use super::texel::Texel;
 use super::{Meaning, Transfer};
 use crate::fault::{Fault, Result};
@@ -40,6 +41,17 @@ impl Transfer {
         if self.scope != Scope::Wave {
             wave.poll(address);
             fence(Ordering::SeqCst);
+        }
+    }
+
+    #[inline(always)]
+    fn float_rules(&self, wave: &Wave, request: &Request) -> FloatRules {
+        match self.meaning {
+            Meaning::Update(function, format) if format.float().is_some() => {
+                let in_lds = Space::of(request.first_address()) == Space::Lds;
+                FloatRules::new(function, format, self.gpu, wave.mode, [self.is_ds, in_lds])
+            }
+            _ => FloatRules::default(),
         }
     }
 
@@ -231,7 +243,7 @@ impl Work for Update {
                 )
             };
             macro_rules! update {
-                ($function:expr, $format:expr) => {
+                ($function:expr, $format:expr, $rules:expr) => {
                     context.port.update(
                         &mut wave.scratch,
                         &request,
@@ -241,6 +253,7 @@ impl Work for Update {
                             atomic::apply(
                                 $function,
                                 $format,
+                                $rules,
                                 old,
                                 [operand(0, lane), operand(2, lane)],
                             )
@@ -249,10 +262,13 @@ impl Work for Update {
                 };
             }
             // Sums are most of all atomics, and are built with their function known.
+            let (rules, plain) = (transfer.float_rules(wave, &request), FloatRules::default());
             let olds = match (function, format) {
-                (Function::Add, Format::U32) => update!(Function::Add, Format::U32),
-                (Function::Add, Format::F32) => update!(Function::Add, Format::F32),
-                _ => update!(function, format),
+                (Function::Add, Format::U32) => update!(Function::Add, Format::U32, plain),
+                (Function::Add, Format::F32) if rules == plain => {
+                    update!(Function::Add, Format::F32, plain)
+                }
+                _ => update!(function, format, rules),
             }?;
             if transfer.scope != Scope::Wave && op.setting != 0 {
                 wave.poll(request.first_address());
@@ -283,7 +299,15 @@ pub fn count(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
             size: 4,
         },
     );
-    let change = |_, old| atomic::apply(function, Format::U32, old, [exec.count_ones().into(), 0]);
+    let change = |_, old| {
+        atomic::apply(
+            function,
+            Format::U32,
+            FloatRules::default(),
+            old,
+            [exec.count_ones().into(), 0],
+        )
+    };
     let olds = context
         .port
         .update(&mut wave.scratch, &request, &[], change)?;

@@ -462,7 +462,8 @@ impl Port {
             (_, Some(region)) if !region.is_writable && direction != Direction::Read => {
                 format!("in {}, which is read-only", region.name())
             }
-            _ => self.regions.global.describe(address),
+            _ => super::aperture::describe(address)
+                .unwrap_or_else(|| self.regions.global.describe(address)),
         };
         let bytes = if size == 1 { "byte" } else { "bytes" };
         let fault = Fault::new(

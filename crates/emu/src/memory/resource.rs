@@ -96,6 +96,18 @@ impl Resource {
         self.field(ResourceField::Format)
     }
 
+    /// The stride of an access without a format. Up to gfx950, a resource that adds the lane's
+    /// number has four more bits of it in place of its data format.
+    pub fn untyped_stride(&self) -> u64 {
+        let is_extended = self.adds_lane && self.gpu.generation() < Generation::Gfx10;
+        let high = if is_extended {
+            self.field(ResourceField::DataFormat)
+        } else {
+            0
+        };
+        self.stride | u64::from(high) << ResourceField::Stride.bits(self.gpu).1
+    }
+
     /// With no format, nothing is in range.
     #[inline(always)]
     pub fn is_unbound(&self) -> bool {
@@ -113,7 +125,8 @@ impl Resource {
         if self.gpu.generation() == Generation::Gfx125 {
             self.records
         } else {
-            self.records * self.stride.max(1)
+            // Scalar loads ignore the scale of the stride.
+            self.records * u64::from(self.field(ResourceField::Stride)).max(1)
         }
     }
 

@@ -45,6 +45,14 @@ struct Axis {
     stride: u64,
 }
 
+impl Axis {
+    const UNUSED: Axis = Axis {
+        length: 1,
+        limit: 1,
+        stride: 0,
+    };
+}
+
 /// Up to a dword of the tile. What lies outside the tensor has no address in memory.
 struct Piece {
     lds: u64,
@@ -67,15 +75,48 @@ impl Descriptor {
         self.field(group, bit, 1) != 0
     }
 
+    fn gathers(&self) -> bool {
+        self.has(0, 31)
+    }
+
+    /// Whether it moves several tiles. The fields of the fourth dimension then say how.
+    fn iterates(&self) -> bool {
+        self.has(1, 19) && !self.gathers()
+    }
+
+    fn tiles(&self) -> u64 {
+        if self.iterates() {
+            self.field(2, 112, 16) + 1
+        } else {
+            1
+        }
+    }
+
+    /// How many elements the tile with this number lies after the first, in memory and in the LDS.
+    fn distances(&self, tile: u64) -> [u64; 2] {
+        [self.field(2, 64, 48), self.field(2, 32, 32)].map(|step| step.wrapping_mul(tile))
+    }
+
+    /// The axes of the tile that starts `distance` elements on, which has less of the tensor left.
+    fn axes_at(&self, mut distance: u64) -> [Axis; 5] {
+        let mut axes = self.axes();
+        if self.iterates() {
+            axes[3..].fill(Axis::UNUSED);
+        }
+        let mut by_stride = axes.each_mut();
+        by_stride.sort_by_key(|axis| axis.stride);
+        for axis in by_stride.into_iter().rev().filter(|axis| axis.stride != 0) {
+            axis.limit = axis.limit.saturating_sub(distance / axis.stride);
+            distance %= axis.stride;
+        }
+        axes
+    }
+
     /// The innermost first. A length of 0 marks an outer dimension that is not used.
     fn axes(&self) -> [Axis; 5] {
         let field = |(group, first), bits| self.field(group, first, bits);
         let outer = |length, limit, stride| match field(length, 16) {
-            0 => Axis {
-                length: 1,
-                limit: 1,
-                stride: 0,
-            },
+            0 => Axis::UNUSED,
             length => Axis {
                 length,
                 limit: field(limit, 32),
@@ -96,11 +137,10 @@ impl Descriptor {
     }
 
     /// The offset of each row of the tile in elements, unless it lies outside the tensor.
-    fn rows(&self, most: u64) -> Result<Vec<Option<u64>>> {
-        let [_, outer @ ..] = self.axes();
+    fn rows(&self, outer: [Axis; 4], most: u64) -> Result<Vec<Option<u64>>> {
         let offset =
             |axis: Axis, index: u64| (index < axis.limit).then(|| index.wrapping_mul(axis.stride));
-        if self.has(0, 31) {
+        if self.gathers() {
             // The last two groups list the rows to gather.
             let bits = if self.has(0, 30) { 32 } else { 16 };
             let listed = [&self.0[2][..4], &self.0[3][..4]].concat();
@@ -125,20 +165,27 @@ impl Descriptor {
         Ok((0..count).map(row).collect())
     }
 
-    /// The tile in the order of the LDS, and the bytes of each piece.
-    fn pieces(&self, pads: bool) -> Result<(Vec<Piece>, u32)> {
-        let (element_size, inner) = (1 << self.field(1, 16, 2), self.axes()[0]);
+    /// A tile in the order of the LDS, and the bytes of each piece.
+    fn pieces(&self, tile: u64, pads: bool) -> Result<(Vec<Piece>, u32)> {
+        let [in_memory, in_lds] = self.distances(tile);
+        let (element_size, [inner, outer @ ..]) =
+            (1 << self.field(1, 16, 2), self.axes_at(in_memory));
         let (row_size, inside) = (inner.length * element_size, inner.limit * element_size);
         let size = 1 << (row_size | inside.min(row_size)).trailing_zeros().min(2);
         let interval = 8 << self.field(1, 22, 3);
         let padding = 4 * (self.field(1, 25, 7) + 1) * u64::from(pads && self.has(1, 20));
         let (lds, memory) = (self.field(0, 32, 32), self.field(0, 64, 57));
         let mut pieces = Vec::new();
-        for row in self.rows(u64::from(LARGEST_LDS) / row_size.max(1))? {
+        let most_rows = u64::from(LARGEST_LDS) / row_size.max(1) / self.tiles();
+        for row in self.rows(outer, most_rows)? {
             for column in (0..row_size).step_by(size as usize) {
-                let before = size * pieces.len() as u64;
-                let address =
-                    |row: u64| row.wrapping_mul(element_size).wrapping_add(memory + column);
+                let before = in_lds * element_size + size * pieces.len() as u64;
+                let address = |row: u64| {
+                    let elements = row.wrapping_add(in_memory);
+                    elements
+                        .wrapping_mul(element_size)
+                        .wrapping_add(memory + column)
+                };
                 pieces.push(Piece {
                     lds: LDS_APERTURE | (lds + before + before / interval * padding) & ones(32),
                     memory: row.filter(|_| column < inside).map(address),
@@ -172,20 +219,19 @@ impl TileCopy {
         if descriptor.field(0, 0, 2) == 0 {
             return Ok(());
         }
-        if descriptor.has(1, 19) {
-            return Err(Fault::unsupported("a tensor descriptor that iterates"));
-        }
-        let (pieces, size) = descriptor.pieces(self.meaning == Meaning::ToLds)?;
-        for pieces in pieces.chunks(HALF) {
-            let in_lds = spread(pieces.iter().map(|piece| Some(piece.lds)), size);
-            let in_memory = spread(pieces.iter().map(|piece| piece.memory), size);
-            let [from, to] = match self.meaning {
-                Meaning::ToLds => [&in_memory, &in_lds],
-                Meaning::FromLds => [&in_lds, &in_memory],
-            };
-            let values = &mut [Row::ZERO];
-            port.load_any(&mut wave.scratch, from, values)?;
-            port.store_any(&mut wave.scratch, to, values)?;
+        for tile in 0..descriptor.tiles() {
+            let (pieces, size) = descriptor.pieces(tile, self.meaning == Meaning::ToLds)?;
+            for pieces in pieces.chunks(HALF) {
+                let in_lds = spread(pieces.iter().map(|piece| Some(piece.lds)), size);
+                let in_memory = spread(pieces.iter().map(|piece| piece.memory), size);
+                let [from, to] = match self.meaning {
+                    Meaning::ToLds => [&in_memory, &in_lds],
+                    Meaning::FromLds => [&in_lds, &in_memory],
+                };
+                let values = &mut [Row::ZERO];
+                port.load_any(&mut wave.scratch, from, values)?;
+                port.store_any(&mut wave.scratch, to, values)?;
+            }
         }
         if descriptor.has(1, 18) {
             let barrier = LDS_APERTURE | (8 * descriptor.field(1, 32, 16));
