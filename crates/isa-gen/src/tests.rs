@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::formats::Formats;
 use crate::forms::Forms;
 use crate::gpus::Gpus;
-use crate::{index, operations, pipelines, table};
+use crate::{index, matrices, operations, pipelines, table};
 
 const SOP1: &str = "sop1 .. 31:23=0x17d sdst=22:16 op=15:8 src0=7:0";
 const MOVE: &str = "sop1 sdst:b32 src0:b32\n s_mov_b32 gfx6=3";
@@ -105,4 +105,23 @@ fn every_gpu_is_in_exactly_one_family() {
         fault("all 16 ..\nnew 16 gfx125"),
         "families:2: gfx1250 is in an earlier family too"
     );
+}
+
+#[test]
+fn a_matrix_operation_needs_a_fitting_row_on_each_gpu() {
+    const WMMA: &str = "wmma vdst:f32*8/4 src0:b32*4/2 src1:b32*4/2\n v_wmma gfx12=0x40";
+    let gpus = Gpus::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../isa/tables")).unwrap();
+    let groups = operations::parse(&table::parse("operations", WMMA), &gpus).unwrap();
+    let fault = |gpu_list: &str, depth: u32| {
+        let text = format!(
+            "{gpu_list} 16x16x{depth} a=k2/k2,k3 d=m3/m3,m2\n v_wmma f16 f16 f32 f32 xdl 4"
+        );
+        let outcome = matrices::to_rust(&table::parse("matrices", &text), &groups, &gpus);
+        outcome.err().map(|error| error.to_string())
+    };
+    assert_eq!(fault("gfx12..", 16), None);
+    let inherited = "operations:2: matrices.txt has no row for it on gfx1250";
+    assert_eq!(fault("gfx12", 16).as_deref(), Some(inherited));
+    let too_deep = "matrices:2: `a` fills 8 registers, unlike operations:1";
+    assert_eq!(fault("gfx12..", 32).as_deref(), Some(too_deep));
 }

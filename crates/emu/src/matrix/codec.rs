@@ -89,6 +89,13 @@ impl Codec {
         (self.first_bit, self.stride) = (0, 0);
     }
 
+    #[inline(always)]
+    fn is_verbatim(&self) -> bool {
+        matches!(self.element, Element::F32 | Element::I32)
+            && !self.abs
+            && self.negates == [false; 2]
+    }
+
     /// The register that an item starts in, and its bit there.
     #[inline(always)]
     fn locate(&self, item: usize) -> (usize, u32) {
@@ -116,9 +123,19 @@ impl Codec {
             #[inline(always)]
             |codec, runs| {
                 let run_bits = runs_in_wave.ilog2();
-                for (run, &number) in runs.iter_mut().zip(order) {
+                let sources = order.iter().map(|&number| {
                     let number = usize::from(number);
-                    let (item, number) = (number >> run_bits, number % (1 << run_bits));
+                    (number >> run_bits, number % (1 << run_bits))
+                });
+                // The sums are nearly always this simple, and are the largest of the matrices.
+                if codec.is_verbatim() && denormal == Denormal::Kept {
+                    for (run, (item, number)) in runs.iter_mut().zip(sources) {
+                        let words = read(codec.locate(item).0, number);
+                        F::fill(run, &words, &words, codec);
+                    }
+                    return;
+                }
+                for (run, (item, number)) in runs.iter_mut().zip(sources) {
                     let (dword, shift) = codec.locate(item);
                     let low = read(dword, number);
                     let words = codec.widen(
@@ -202,20 +219,26 @@ impl Codec {
                 for (item, runs) in runs.chunks_exact(runs_in_wave).enumerate() {
                     let (dword, shift) = self.locate(item);
                     for (number, &run) in runs.iter().enumerate() {
-                        let (words, field) = match self.element {
+                        match self.element {
                             Element::F64 => {
                                 let bits = each(run, |sum| sum.to_double().to_bits());
+                                write(dword, number, each(bits, |it| it as u32), !0);
                                 write(dword + 1, number, each(bits, |it| (it >> 32) as u32), !0);
-                                (each(bits, |bits| bits as u32), !0)
                             }
-                            Element::I32 => (each(run, |sum| sum.to_integer() as u32), !0),
+                            Element::I32 => {
+                                write(dword, number, each(run, |it| it.to_integer() as u32), !0)
+                            }
                             Element::F16 | Element::Bf16 => {
                                 let codes = self.narrow(each(run, S::to_single), saturates);
-                                (each(codes, |code| code << shift), 0xffff << shift)
+                                write(
+                                    dword,
+                                    number,
+                                    each(codes, |it| it << shift),
+                                    0xffff << shift,
+                                );
                             }
-                            _ => (each(run, |sum| sum.to_single().to_bits()), !0),
-                        };
-                        write(dword, number, words, field);
+                            _ => write(dword, number, each(run, |it| it.to_single().to_bits()), !0),
+                        }
                     }
                 }
             },
