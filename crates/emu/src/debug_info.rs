@@ -17,7 +17,7 @@ type Section = EndianArcSlice<LittleEndian>;
 const FRAMES_SHOWN: usize = 12;
 
 pub struct DebugInfo {
-    /// The addresses and the symbol of each function.
+    /// The addresses and the symbol of each function, in the order of the addresses.
     functions: Vec<(Range<u64>, String)>,
     sections: Vec<(String, Arc<[u8]>)>,
     dwarf: OnceLock<Option<Mutex<Context<Section>>>>,
@@ -49,14 +49,16 @@ impl DebugInfo {
         let all = file.symbols().ok().filter(|table| !table.is_empty());
         let table = all.or_else(|| file.dynamic_symbols().ok());
         let functions = (table.iter().flat_map(|table| table.iter()))
-            .filter(|symbol| symbol.kind == SymbolKind::FUNC && symbol.section().is_some())
+            .filter(|symbol| symbol.kind == SymbolKind::FUNC && symbol.size != 0)
             .map(|it| (it.value..it.value.saturating_add(it.size), text(it.name)));
         let sections = file.sections().iter().filter(|section| {
             section.name.starts_with(b".debug_")
                 && !section.flags.contains(SectionFlags::COMPRESSED)
         });
+        let mut functions: Vec<_> = functions.collect();
+        functions.sort_by_key(|(addresses, _)| addresses.start);
         DebugInfo {
-            functions: functions.collect(),
+            functions,
             sections: sections.map(|it| (text(it.name), it.data.into())).collect(),
             dwarf: OnceLock::new(),
         }
@@ -64,8 +66,9 @@ impl DebugInfo {
 
     /// The symbol of the function that holds `address`, and the distance from its start.
     pub fn function_at(&self, address: u64) -> Option<(&str, u64)> {
-        let (addresses, name) = self.functions.iter().find(|it| it.0.contains(&address))?;
-        Some((name, address - addresses.start))
+        let before = self.functions.partition_point(|it| it.0.start <= address);
+        let (addresses, name) = self.functions[..before].last()?;
+        (addresses.contains(&address)).then(|| (name.as_str(), address - addresses.start))
     }
 
     fn parse(&self) -> Option<Mutex<Context<Section>>> {
