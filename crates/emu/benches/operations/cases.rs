@@ -2,12 +2,11 @@
 //!
 //! The shapes of the operands come from the tests of the encodings, which have every opcode.
 
-use std::collections::HashMap;
 use std::fs;
 
 use wavesmith_isa::{
     Argument, Encoding, Instruction, Modifier, Operand, Operation, RegisterFile, Registers, Role,
-    Target, Type, Value, syntax,
+    Special, Target, Type, Value, syntax,
 };
 
 const ENCODINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../isa/tests/encodings");
@@ -30,7 +29,7 @@ pub const VARIANTS: [(&str, Modifiers); 6] = [
 /// The recorded lines that one target takes.
 pub struct Recorded {
     target: Target,
-    by_operation: HashMap<Operation, Vec<Instruction>>,
+    all: Vec<Instruction>,
 }
 
 impl Recorded {
@@ -38,34 +37,47 @@ impl Recorded {
         let files = fs::read_dir(ENCODINGS).expect("the benchmark runs in the source tree");
         let mut paths: Vec<_> = files.flatten().map(|entry| entry.path()).collect();
         paths.sort();
-        let mut by_operation: HashMap<_, Vec<_>> = HashMap::new();
-        for text in paths.iter().flat_map(fs::read_to_string) {
-            for line in text.lines() {
-                let source = line.split(['<', '=']).next().unwrap_or(line);
-                if let Ok(found) = syntax::parse_line(&target, source.as_bytes()) {
-                    by_operation
-                        .entry(found.operation())
-                        .or_default()
-                        .push(found);
-                }
-            }
-        }
+        let texts: Vec<_> = paths.iter().flat_map(fs::read_to_string).collect();
+        let parse = |line: &str| {
+            let source = line.split(['<', '=']).next()?;
+            syntax::parse_line(&target, source.as_bytes()).ok()
+        };
+        let all = texts.iter().flat_map(|text| text.lines()).filter_map(parse);
         Recorded {
             target,
-            by_operation,
+            all: all.collect(),
+        }
+    }
+
+    /// Lines whose operands suit `operation`: its own, or else those of others.
+    pub fn models(&self, operation: Operation) -> Vec<&Instruction> {
+        const MOST_BORROWED: usize = 8;
+        let suits = |model: &&Instruction| !self.instructions(operation, &[model], &[]).is_empty();
+        let own = self.all.iter().filter(|it| it.operation() == operation);
+        let own: Vec<_> = own.filter(suits).collect();
+        let prefix = operation.name().split('_').next();
+        let others = self
+            .all
+            .iter()
+            .filter(|it| it.mnemonic().split('_').next() == prefix);
+        if own.is_empty() {
+            others.filter(suits).take(MOST_BORROWED).collect()
+        } else {
+            own
         }
     }
 
     /// Ways to write `operation` with these modifiers, those with vector sources first.
-    pub fn instructions(&self, operation: Operation, modifiers: Modifiers) -> Vec<Instruction> {
-        let models = self
-            .by_operation
-            .get(&operation)
-            .map_or(&[][..], Vec::as_slice);
+    pub fn instructions(
+        &self,
+        operation: Operation,
+        models: &[&Instruction],
+        modifiers: Modifiers,
+    ) -> Vec<Instruction> {
         let mut found = Vec::new();
         for prefers_vectors in [true, false] {
             for model in models {
-                let rewritten = self.rewrite(model, modifiers, prefers_vectors);
+                let rewritten = self.rewrite(operation, model, modifiers, prefers_vectors);
                 found.extend(rewritten.filter(|it| !found.contains(it)));
             }
         }
@@ -74,6 +86,7 @@ impl Recorded {
 
     fn rewrite(
         &self,
+        operation: Operation,
         model: &Instruction,
         modifiers: Modifiers,
         prefers_vectors: bool,
@@ -91,9 +104,8 @@ impl Recorded {
             arguments.insert(place, Argument::OFF);
             arguments
         });
-        (std::iter::once(arguments.clone()).chain(with_off)).find_map(|list| {
-            Instruction::new(&self.target, model.operation(), &list, &modifiers).ok()
-        })
+        (std::iter::once(arguments.clone()).chain(with_off))
+            .find_map(|list| Instruction::new(&self.target, operation, &list, &modifiers).ok())
     }
 }
 
@@ -112,6 +124,9 @@ fn argument(model: &Instruction, operand: Operand, prefers_vectors: bool) -> Opt
         Value::Immediate(number) => return Some(number.into()),
         _ if role == Role::Constant && operand.element.is_float() => return Some(1.5.into()),
         _ if role == Role::Constant => return Some(3.into()),
+        Value::Special(special) if role == Role::Src0 && special == Special::M0 => {
+            return Some(special.into());
+        }
         Value::Special(special) if operand.element == Type::Mask => return Some(special.into()),
         _ => RegisterFile::Sgpr,
     };

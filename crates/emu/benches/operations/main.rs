@@ -51,12 +51,16 @@ fn main() -> ExitCode {
         println!("{name}: v_add_f32 takes {:.1} ns", unit * 1e9);
         let recorded = Recorded::for_target(target);
         let operations = Operation::all().filter(|it| it.mnemonic(target.gpu).is_some());
-        for operation in operations.filter(is_wanted) {
+        for operation in operations
+            .filter(is_wanted)
+            .filter(|it| !it.name().starts_with("image_"))
+        {
+            let models = recorded.models(operation);
             for (variant, modifiers) in VARIANTS {
                 if timed.contains(&(operation, variant)) {
                     continue;
                 }
-                let candidates = recorded.instructions(operation, modifiers);
+                let candidates = recorded.instructions(operation, &models, modifiers);
                 if let Some((instruction, ratio)) = measure(&target, &candidates, unit) {
                     timed.insert((operation, variant));
                     results.push((ratio, instruction));

@@ -5,7 +5,7 @@ use wavesmith_isa::{Capability, Gpu};
 
 use super::summation::{Factor, Sum};
 use super::{RUN, Run};
-use crate::number::{Layout, Tiny, narrow_half, widen_half};
+use crate::number::{Layout, Tiny, narrow_bfloat, narrow_half, widen_half};
 use crate::simd::Simd;
 
 const SIGN: u32 = 1 << 31;
@@ -40,7 +40,7 @@ pub struct Codec {
 }
 
 #[inline(always)]
-fn each<T: Copy, U: Copy + Default>(run: Run<T>, change: impl Fn(T) -> U) -> Run<U> {
+pub fn each<T: Copy, U: Copy + Default>(run: Run<T>, change: impl Fn(T) -> U) -> Run<U> {
     let mut changed = [U::default(); RUN];
     for lane in 0..RUN {
         changed[lane] = change(run[lane]);
@@ -113,10 +113,7 @@ impl Codec {
         read: impl Fn(usize, usize) -> Run<u32>,
         runs: &mut [F::Run],
     ) {
-        let denormal = match self.denormal {
-            Denormal::Kept if flushes => Denormal::SignedZero,
-            denormal => denormal,
-        };
+        let denormal = self.denormal_when(flushes);
         simd.run(
             self,
             runs,
@@ -136,18 +133,43 @@ impl Codec {
                     return;
                 }
                 for (run, (item, number)) in runs.iter_mut().zip(sources) {
-                    let (dword, shift) = codec.locate(item);
-                    let low = read(dword, number);
-                    let words = codec.widen(
-                        low,
-                        shift,
+                    codec.decode::<F>(
+                        item,
+                        denormal,
                         #[inline(always)]
-                        || read(dword + 1, number),
+                        |dword| read(dword, number),
+                        run,
                     );
-                    F::fill(run, &codec.modify(words, item, denormal), &low, codec);
                 }
             },
         );
+    }
+
+    pub fn denormal_when(&self, flushes: bool) -> Denormal {
+        match self.denormal {
+            Denormal::Kept if flushes => Denormal::SignedZero,
+            denormal => denormal,
+        }
+    }
+
+    /// Fills `run` with an item. `read` gives the run's lanes of a register, by its number.
+    #[inline(always)]
+    pub fn decode<F: Factor>(
+        &self,
+        item: usize,
+        denormal: Denormal,
+        read: impl Fn(usize) -> Run<u32>,
+        run: &mut F::Run,
+    ) {
+        let (dword, shift) = self.locate(item);
+        let low = read(dword);
+        let words = self.widen(
+            low,
+            shift,
+            #[inline(always)]
+            || read(dword + 1),
+        );
+        F::fill(run, &self.modify(words, item, denormal), &low, self);
     }
 
     /// The elements at `shift` as the bits of an f32 or an i32, or the upper bits of an f64.
@@ -245,8 +267,9 @@ impl Codec {
         );
     }
 
+    /// The codes of 16-bit floats.
     #[inline(always)]
-    fn narrow(&self, mut values: Run<f32>, saturates: bool) -> Run<u32> {
+    pub fn narrow(&self, mut values: Run<f32>, saturates: bool) -> Run<u32> {
         let is_half = self.element == Element::F16;
         if saturates {
             let layout = if is_half { Layout::F16 } else { Layout::BF16 };
@@ -256,17 +279,7 @@ impl Codec {
         }
         match is_half {
             true => each(values, narrow_half),
-            false => each(values, nearest_bf16),
+            false => each(values, narrow_bfloat),
         }
-    }
-}
-
-#[inline(always)]
-fn nearest_bf16(value: f32) -> u32 {
-    const QUIET: u32 = 1 << 6;
-    let bits = value.to_bits();
-    match value.is_nan() {
-        true => bits >> 16 | QUIET,
-        false => (bits + 0x7fff + (bits >> 16 & 1)) >> 16,
     }
 }

@@ -4,15 +4,12 @@ use bytemuck::Zeroable;
 use wavesmith_isa::matrix::{Element, Part};
 use wavesmith_isa::{Generation, Gpu, Operation};
 
-use super::codec::Codec;
-use super::summation::{self, Factor, Job, Rule, Summation, Terms};
-use super::{RUN, Run};
+use super::Run;
+use super::codec::{Codec, Denormal, each};
+use super::summation::{self, Factor, Job, Rule, Sum, Summation, Terms};
 use crate::number::Format;
 use crate::simd::Simd;
 use crate::wave::Mode;
-
-const MOST_RUNS: usize = 64 / RUN;
-const MOST_ITEMS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Dot {
@@ -65,7 +62,7 @@ impl Dot {
             sources,
             result,
         };
-        self.summation.run(mode, execution);
+        self.summation.run_dot(mode, execution);
     }
 }
 
@@ -87,73 +84,53 @@ impl<const N: usize, F: Factor> Terms<F> for Pairs<'_, N, F::Run> {
     }
 }
 
-impl Execution<'_> {
-    /// The GPUs whose bits are known ignore the mode.
-    fn flushes(&self, element: Element) -> bool {
-        let format = match element {
+impl Dot {
+    /// What becomes of the denormals of a part. The GPUs whose bits are known ignore the mode.
+    fn denormal(&self, part: Part, mode: Mode) -> Denormal {
+        let codec = &self.codecs[part as usize];
+        let format = match codec.element {
             Element::F16 => Format::F16,
             Element::F32 => Format::F32,
             _ => Format::Bf16,
         };
-        let follows_mode = matches!(self.dot.summation, Summation::Singles(_));
-        self.dot.always_flushes || (follows_mode && !self.mode.reads_denormals(format))
-    }
-
-    fn unpack<F: Factor>(&self, part: Part, runs: &mut [F::Run]) {
-        let (codec, source) = (&self.dot.codecs[part as usize], self.sources[part as usize]);
-        let (words, flushes) = (source.as_chunks().0, self.flushes(codec.element));
-        // The items of one run of lanes come together.
-        let (items, mut order) = (runs.len() / words.len(), [0; MOST_ITEMS * MOST_RUNS]);
-        for (run, numbers) in order.chunks_mut(items).take(words.len()).enumerate() {
-            for (item, number) in numbers.iter_mut().enumerate() {
-                *number = (item * words.len() + run) as u8;
-            }
-        }
-        codec.unpack::<F>(
-            self.simd,
-            (&order, words.len()),
-            flushes,
-            |_, run| words[run],
-            runs,
-        );
+        let follows_mode = matches!(self.summation, Summation::Singles(_));
+        codec.denormal_when(self.always_flushes || (follows_mode && !mode.reads_denormals(format)))
     }
 }
 
 impl Job for Execution<'_> {
     fn run<const N: usize, R: Rule<N>>(self, rule: R) {
-        let runs = self.result.len() / RUN;
-        let items = 32 / self.dot.codecs[0].element.bits() as usize;
-        let [mut a, mut b] = [[Zeroable::zeroed(); MOST_ITEMS * MOST_RUNS]; 2];
-        let mut sums: [Run<R::Sum>; MOST_RUNS] = Zeroable::zeroed();
-        let sums = &mut sums[..runs];
-        self.unpack::<R::Factor>(Part::A, &mut a[..items * runs]);
-        self.unpack::<R::Factor>(Part::B, &mut b[..items * runs]);
-        self.unpack::<R::Sum>(Part::C, sums);
-
+        let Execution {
+            dot, mode, sources, ..
+        } = self;
+        let denormals = [Part::A, Part::B, Part::C].map(|part| dot.denormal(part, mode));
+        let words =
+            |part: usize, number: usize| -> Run<u32> { sources[part].as_chunks().0[number] };
         self.simd.run(
-            &(&a, &b),
-            sums,
+            &dot.codecs,
+            self.result,
             #[inline(always)]
-            |&(a, b), sums| {
-                for ((a, b), run) in a.chunks(items).zip(b.chunks(items)).zip(sums) {
-                    for (a, b) in a.as_chunks::<N>().0.iter().zip(b.as_chunks().0) {
-                        *run = summation::step(rule, &Pairs([a, b]), run);
+            |codecs, result| {
+                let mut factors: [[<R::Factor as Factor>::Run; N]; 2] =
+                    [[Zeroable::zeroed(); N]; 2];
+                let mut sums: Run<R::Sum> = Zeroable::zeroed();
+                for (number, result) in result.as_chunks_mut().0.iter_mut().enumerate() {
+                    for (part, runs) in factors.iter_mut().enumerate() {
+                        for (item, run) in runs.iter_mut().enumerate() {
+                            let read = |_| words(part, number);
+                            codecs[part].decode::<R::Factor>(item, denormals[part], read, run);
+                        }
                     }
+                    codecs[2].decode::<R::Sum>(0, denormals[2], |_| words(2, number), &mut sums);
+                    let sums = summation::step(rule, &Pairs(factors.each_ref()), &sums);
+                    let sums = each(sums, R::Sum::to_single);
+                    *result = match denormals[2] {
+                        _ if dot.has_16_bit_result() => codecs[2].narrow(sums, false),
+                        Denormal::Kept => each(sums, f32::to_bits),
+                        _ => each(sums, |sum| summation::flush(sum).to_bits()),
+                    };
                 }
             },
         );
-
-        let (codec, flushes) = (&self.dot.codecs[2], self.flushes(Element::F32));
-        let (result, saturates) = (
-            self.result.as_chunks_mut().0,
-            self.mode.has(Mode::HALF_OVERFLOW),
-        );
-        let write = |_, run: usize, words: Run<u32>, _| result[run] = words;
-        codec.pack::<R::Sum>(self.simd, runs, saturates, sums, write);
-        if flushes && codec.element == Element::F32 {
-            for word in self.result.iter_mut() {
-                *word = summation::flush(f32::from_bits(*word)).to_bits();
-            }
-        }
     }
 }

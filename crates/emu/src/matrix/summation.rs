@@ -34,8 +34,8 @@ pub enum Summation {
     Cdna3(u32),
     /// With the element of the result.
     Rdna3(Element),
-    Rdna4(u32, Element),
-    Rdna4Bytes(u32),
+    Rdna4(Element),
+    Rdna4Bytes,
 }
 
 impl Summation {
@@ -65,8 +65,8 @@ impl Summation {
             (Gfx11, I8 | I4) => Summation::Saturating(16 / factor.bits()),
             (Gfx11, _) => Summation::Rdna3(result),
             (Gfx12, I8 | I4) => Summation::Saturating(products / 2),
-            (Gfx12, Fp8 | Bf8) => Summation::Rdna4Bytes(8),
-            (Gfx12, _) => Summation::Rdna4(4, result),
+            (Gfx12, Fp8 | Bf8) => Summation::Rdna4Bytes,
+            (Gfx12, _) => Summation::Rdna4(result),
             _ => return None,
         })
     }
@@ -76,8 +76,8 @@ impl Summation {
         Some(match gpu.generation() {
             Gfx9 | Cdna2 | Cdna3 | Gfx10 => Summation::Singles(2),
             Gfx11 => Summation::Rdna3(result),
-            Gfx12 if factor.bits() == 8 => Summation::Rdna4Bytes(4),
-            Gfx12 => Summation::Rdna4(2, result),
+            Gfx12 if factor.bits() == 8 => Summation::Rdna4Bytes,
+            Gfx12 => Summation::Rdna4(result),
             _ => return None,
         })
     }
@@ -118,16 +118,26 @@ impl Summation {
             Summation::Cdna3(_) => job.run::<16, _>(Cdna3),
             Summation::Rdna3(result @ Element::F16) => job.run(Rdna3::<true>(to(result))),
             Summation::Rdna3(result) => job.run(Rdna3::<false>(to(result))),
-            Summation::Rdna4(2, result @ Element::F16) => {
-                job.run::<2, _>(Rdna4::<2, true>(to(result)))
-            }
-            Summation::Rdna4(_, result @ Element::F16) => {
+            Summation::Rdna4(result @ Element::F16) => {
                 job.run::<4, _>(Rdna4::<2, true>(to(result)))
             }
-            Summation::Rdna4(2, result) => job.run::<2, _>(Rdna4::<2, false>(to(result))),
-            Summation::Rdna4(_, result) => job.run::<4, _>(Rdna4::<2, false>(to(result))),
-            Summation::Rdna4Bytes(4) => job.run::<4, _>(Rdna4::<4, false>(to(Element::F32))),
-            Summation::Rdna4Bytes(_) => job.run::<8, _>(Rdna4::<4, false>(to(Element::F32))),
+            Summation::Rdna4(result) => job.run::<4, _>(Rdna4::<2, false>(to(result))),
+            Summation::Rdna4Bytes => job.run::<8, _>(Rdna4::<4, false>(to(Element::F32))),
+        }
+    }
+
+    /// The same for what [`Summation::of_dot`] gives, whose one step takes a dword of each factor.
+    pub fn run_dot(self, mode: Mode, job: impl Job) {
+        let to = |result| Narrowing::new(result, mode.has(Mode::HALF_OVERFLOW));
+        match self {
+            Summation::Rdna3(result @ Element::F16) => job.run(Rdna3::<true>(to(result))),
+            Summation::Rdna3(result) => job.run(Rdna3::<false>(to(result))),
+            Summation::Rdna4(result @ Element::F16) => {
+                job.run::<2, _>(Rdna4::<2, true>(to(result)))
+            }
+            Summation::Rdna4(result) => job.run::<2, _>(Rdna4::<2, false>(to(result))),
+            Summation::Rdna4Bytes => job.run::<4, _>(Rdna4::<4, false>(to(Element::F32))),
+            _ => job.run::<2, _>(Fused::<f32>::default()),
         }
     }
 }

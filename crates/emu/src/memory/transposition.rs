@@ -2,9 +2,8 @@
 //! them. The lanes' parts follow the figures of the CDNA4 and CDNA5 manuals.
 
 use crate::fault::Result;
-use crate::number::{element, put_element};
 use crate::op::{Context, Op, detail};
-use crate::row::{LANES, is_set};
+use crate::row::{LANES, Row, write_lanes};
 use crate::wave::Wave;
 
 /// What a group of lanes loads, end to end, is a matrix with a column for each of them.
@@ -22,33 +21,29 @@ pub struct Transposition {
 /// Turns the rows that were loaded, which are the op's input. The setting counts the result's.
 pub fn handler(op: &Op, wave: &mut Wave, _: &mut Context) -> Result {
     let (transposition, first) = (detail!(op, Transposition), usize::from(op.inputs[0].row));
-    let mut loaded = [[0; 4]; LANES];
-    for (dword, row) in wave.vectors[first..][..transposition.size as usize / 4]
-        .iter()
-        .enumerate()
-    {
-        loaded
+    let loaded = &wave.vectors[first..][..transposition.size as usize / 4];
+    let (lanes, dwords) = (wave.lane_count(), op.setting as usize);
+    let turned = match transposition.bits {
+        16 => transposition.turn::<16>(loaded, lanes, dwords),
+        8 => transposition.turn::<8>(loaded, lanes, dwords),
+        6 => transposition.turn::<6>(loaded, lanes, dwords),
+        _ => transposition.turn::<4>(loaded, lanes, dwords),
+    };
+    for half in 0..wave.halves() {
+        let lanes = wave.half_mask(op.lanes, half);
+        for (row, new) in wave.vectors[op.result.into()..][..dwords]
             .iter_mut()
-            .zip(row.iter())
-            .for_each(|(list, &value)| list[dword] = value);
-    }
-    let (lanes, dwords) = (wave.pair(op.lanes), op.setting as usize);
-    for lane in (0..wave.lane_count()).filter(|&lane| is_set(lanes, lane)) {
-        let list = match transposition.bits {
-            16 => transposition.column::<16>(&loaded, lane, dwords),
-            8 => transposition.column::<8>(&loaded, lane, dwords),
-            6 => transposition.column::<6>(&loaded, lane, dwords),
-            _ => transposition.column::<4>(&loaded, lane, dwords),
-        };
-        for (row, value) in wave.vectors[op.result.into()..][..dwords]
-            .iter_mut()
-            .zip(list)
+            .zip(&turned)
         {
-            row[lane] = value;
+            write_lanes(row.half_mut(half), new.half(half), lanes);
         }
     }
     Ok(())
 }
+
+/// No lane loads more elements, and no group has fewer lanes.
+const MOST_ELEMENTS: usize = 16;
+const LEAST_GROUP: usize = 8;
 
 impl Transposition {
     /// A wave64 of gfx12 loads what a wave32 does. Its upper half takes the later elements.
@@ -60,25 +55,45 @@ impl Transposition {
         }
     }
 
-    fn column<const BITS: u32>(
-        self,
-        loaded: &[[u32; 4]; LANES],
-        lane: usize,
-        dwords: usize,
-    ) -> [u32; 4] {
-        // These are all powers of two.
-        let (loaded_count, count) = (8 * self.size / BITS, 32 * dwords as u32 / BITS);
-        let (loading, within) = (self.loading_lanes(dwords), self.group - 1);
-        let (skipped, lane) = (if lane < loading { 0 } else { count }, lane & (loading - 1));
-        let mut list = [0; 4];
-        for index in 0..count {
-            let position = (skipped + index) * self.group as u32 + (lane & within) as u32;
-            let from =
-                self.cross((lane & !within) + (position >> loaded_count.trailing_zeros()) as usize);
-            let value = element(&loaded[from % LANES], position & (loaded_count - 1), BITS);
-            put_element(&mut list, index, BITS, value);
+    fn turn<const BITS: usize>(self, loaded: &[Row], lanes: usize, dwords: usize) -> [Row; 4] {
+        let (loaded_count, count) = (8 * self.size as usize / BITS, 32 * dwords / BITS);
+        let loading = self.loading_lanes(dwords).min(lanes);
+        // The elements of all lanes, end to end. A lane writes too many, which the next covers.
+        let mut elements = [0_u16; (LANES + 1) * MOST_ELEMENTS];
+        for lane in 0..loading {
+            let from = self.cross(lane) % LANES;
+            let list = loaded
+                .iter()
+                .rev()
+                .fold(0, |list, row| list << 32 | u128::from(row[from]));
+            let own = &mut elements[lane * loaded_count..][..MOST_ELEMENTS.min(128 / BITS)];
+            for (index, element) in own.iter_mut().enumerate() {
+                *element = (list >> (index * BITS)) as u16 & u16::MAX >> (16 - BITS);
+            }
         }
-        list
+        let mut turned = [Row::ZERO; 4];
+        for first in (0..lanes).step_by(LEAST_GROUP) {
+            let (skipped, lane) = if first < loading {
+                (0, first)
+            } else {
+                (count, first - loading)
+            };
+            let column = lane & (self.group - 1);
+            let start = (lane - column) * loaded_count + skipped * self.group + column;
+            for index in 0..count {
+                let values = &elements[start + index * self.group..][..LEAST_GROUP];
+                let (dword, shift) = (index * BITS / 32, index * BITS % 32);
+                for (word, &value) in turned[dword][first..].iter_mut().zip(values) {
+                    *word |= u32::from(value) << shift;
+                }
+                if shift + BITS > 32 {
+                    for (word, &value) in turned[dword + 1][first..].iter_mut().zip(values) {
+                        *word = u32::from(value) >> (32 - shift);
+                    }
+                }
+            }
+        }
+        turned
     }
 
     fn cross(self, lane: usize) -> usize {
