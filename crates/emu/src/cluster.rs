@@ -8,6 +8,7 @@ use crate::barrier::{Barriers, Id};
 use crate::dispatch::{Dispatch, Stop};
 use crate::fault::Fault;
 use crate::launch::WaveId;
+use crate::memory::request::{Direction, Log};
 use crate::memory::space::{Global, Space};
 use crate::waits::Waits;
 use crate::wave::Wave;
@@ -33,6 +34,27 @@ pub struct Slot {
     pub last: u64,
     /// The instruction by which it last read memory while it was probed, and where that was.
     pub awaits: Option<(u64, u64)>,
+}
+
+impl Slot {
+    /// A wait for global memory is likelier than one for the LDS, and has the lower address.
+    pub fn note_reads(&mut self, instruction: u64, log: &Log) {
+        let reads = log
+            .accesses
+            .iter()
+            .filter(|access| access.direction != Direction::Write);
+        let read = reads
+            .map(|access| access.address(access.lanes.trailing_zeros() as usize))
+            .min();
+        let is_likelier = |read: &u64| {
+            self.awaits
+                .is_none_or(|(_, earlier)| read >> 48 <= earlier >> 48)
+        };
+        self.awaits = read
+            .filter(is_likelier)
+            .map(|read| (instruction, read))
+            .or(self.awaits);
+    }
 }
 
 #[derive(Default)]

@@ -149,12 +149,16 @@ impl Lowering<'_> {
                 }
             };
         }
-        let op = self.op(sized!(1 2 4 8 12 16), &[rows.input()]);
-        self.out.push(Op {
-            result: rows.first,
-            lanes: rows.lanes,
-            ..op
-        });
+        let handler = sized!(1 2 4 8 12 16);
+        for half in 0..self.operands.instruction.wave_size().lanes() / 32 {
+            let op = self.op(handler, &[rows.input()]);
+            self.out.push(Op {
+                result: rows.first,
+                lanes: rows.lanes,
+                setting: half,
+                ..op
+            });
+        }
     }
 
     fn temporary(&self, index: usize) -> Rows {
@@ -374,7 +378,7 @@ impl Lowering<'_> {
     }
 
     fn update(&mut self, function: atomic::Function, format: Format, result: Option<Place>) {
-        let dwords = format.bits().div_ceil(32) as usize;
+        let dwords = format.dwords();
         let compared = if function == atomic::Function::Cmpswap {
             self.data.dword(dwords)
         } else {

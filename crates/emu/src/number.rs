@@ -35,6 +35,11 @@ impl Format {
         }
     }
 
+    /// The registers that it takes.
+    pub const fn dwords(self) -> usize {
+        self.bits().div_ceil(32) as usize
+    }
+
     /// Whether it is an integer with a sign.
     #[inline(always)]
     pub fn is_signed(self) -> bool {

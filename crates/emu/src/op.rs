@@ -15,7 +15,7 @@ use crate::row::{Half, Row, join};
 use crate::simd::{Handler, Simd};
 use crate::vector::Computation;
 use crate::vector::dpp::Dpp;
-use crate::wave::{Mode, Place, TEMPORARY_ROWS, Wave, code};
+use crate::wave::{Mode, Place, SPARE_ROWS, TEMPORARY_ROWS, Wave, code};
 use crate::wide::Wide;
 
 /// What an op can reach beside its wave. Each thread has one.
@@ -25,6 +25,8 @@ pub struct Context {
     pub matrices: Unpacked,
     /// Room for results that cannot go straight to their registers.
     pub staged: Vec<Row>,
+    /// Room for the addresses of an access.
+    pub offsets: Row,
     pub ignores_traps: bool,
 }
 
@@ -37,6 +39,7 @@ impl Context {
             port,
             matrices: Unpacked::default(),
             staged,
+            offsets: Row::ZERO,
             ignores_traps,
         }
     }
@@ -50,10 +53,6 @@ pub struct Input {
     code: u8,
     constant: [u32; 2],
 }
-
-/// A half that one vector instruction can load.
-#[repr(align(32))]
-pub struct Aligned(pub Half);
 
 impl Input {
     pub const ZERO: Input = Input::constant(0);
@@ -94,18 +93,29 @@ impl Input {
         join(self.constant[0], self.constant[1])
     }
 
-    /// The low or the high dword of each lane of a half: the register itself, or else `room`.
+    /// The row that has the low or the high dword of each lane: the register itself, or else the
+    /// spare row with this number.
     #[inline(always)]
-    pub fn half<'a>(
-        &self,
-        wave: &'a Wave,
-        dword: usize,
-        half: usize,
-        room: &'a mut Option<Aligned>,
-    ) -> &'a Half {
+    pub fn in_row(&self, wave: &mut Wave, dword: usize, spare: usize) -> usize {
+        let row = usize::from(self.row) + dword;
+        if row < wave.vectors.len() {
+            return row;
+        }
+        let (value, is_wide) = (self.dword(wave, dword), wave.halves() == 2);
+        let row = wave.vectors.len().wrapping_sub(1 + spare);
+        *wave.vectors[row].half_mut(0) = [value; _];
+        if is_wide {
+            *wave.vectors[row].half_mut(1) = [value; _];
+        }
+        row
+    }
+
+    /// The low or the high dword of each lane of a half.
+    #[inline(always)]
+    pub fn half(&self, wave: &Wave, dword: usize, half: usize) -> Half {
         match wave.vectors.get(usize::from(self.row) + dword) {
-            Some(row) => row.half(half),
-            None => &room.insert(Aligned([self.dword(wave, dword); _])).0,
+            Some(row) => *row.half(half),
+            None => [self.dword(wave, dword); _],
         }
     }
 
@@ -220,7 +230,7 @@ impl Emitter {
     }
 
     pub fn temporary_row(&self, index: usize) -> u16 {
-        assert!(index < TEMPORARY_ROWS);
+        assert!(index < TEMPORARY_ROWS - SPARE_ROWS);
         self.first_temporary + index as u16
     }
 

@@ -14,6 +14,7 @@ use crate::op::{Emitter, Op};
 use crate::operands::{Allocation, Offsets, m0};
 use crate::simd::Simd;
 use crate::step::Step;
+use crate::uses::{Reach, Register};
 use crate::waits::Summary;
 use crate::wave::{Mode, Place, Wave};
 
@@ -36,6 +37,8 @@ pub struct Block {
     pub end: u64,
     pub flow: Flow,
     pub waits: Summary,
+    /// See [`Block::registers`].
+    registers: OnceLock<Box<[(Register, Reach)]>>,
     /// The blocks for other keys at its address, as a tree that the bits of their hashes lead through.
     others: [Slot; 2],
 }
@@ -190,12 +193,38 @@ impl Program {
             steps: steps.into(),
             end,
             waits,
+            registers: OnceLock::new(),
             others: Default::default(),
         })
     }
 }
 
 impl Block {
+    /// Each register that it uses, and whether only in the lanes that are active when it begins.
+    pub fn registers(&self) -> &[(Register, Reach)] {
+        self.registers.get_or_init(|| {
+            let (mut all, mut has_new_exec) = (Vec::new(), false);
+            for step in &self.steps {
+                all.extend(step.uses.iter().map(|used| {
+                    (
+                        used.register,
+                        if has_new_exec {
+                            Reach::AllLanes
+                        } else {
+                            used.reach
+                        },
+                    )
+                }));
+                has_new_exec |= step.writes_exec();
+            }
+            all.sort_unstable_by_key(|&(register, reach)| {
+                (register.0, reach == Reach::ActiveLanes)
+            });
+            all.dedup_by_key(|(register, _)| *register);
+            all.into()
+        })
+    }
+
     /// The instruction that the op with this index belongs to.
     pub fn step_of(&self, op: usize) -> &Step {
         &self.steps[self.steps.partition_point(|step| step.ops.end <= op)]

@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
+use crate::simd::signs;
+
 /// The lanes of a row. A wave32 leaves the upper half unused.
 pub const LANES: usize = 64;
 
@@ -81,21 +83,40 @@ pub fn half_from(value: impl Fn(usize) -> u32) -> Half {
 /// The mask of the lanes of a half that pass `test`.
 #[inline(always)]
 pub fn half_where(test: impl Fn(usize) -> bool) -> u32 {
-    let mut mask = 0;
-    for lane in 0..HALF {
-        mask |= u32::from(test(lane)) << lane;
-    }
-    mask
+    signs(&half_from(
+        #[inline(always)]
+        |lane| u32::from(test(lane)).wrapping_neg(),
+    ))
+}
+
+/// For each lane of a half, every bit if `mask` has that lane, and else none.
+///
+/// They come from a table. If the compiler could see that they are masks, it would write through
+/// them with an instruction that takes dozens of cycles on AMD's processors.
+#[inline(always)]
+pub fn lane_masks(mask: u32) -> Half {
+    #[repr(align(32))]
+    struct Masks([[u32; 8]; 256]);
+    static OF_BYTES: Masks = {
+        let (mut masks, mut index) = ([[0; 8]; 256], 0);
+        while index < 256 * 8 {
+            masks[index / 8][index % 8] = ((index as u32 / 8) >> (index % 8) & 1).wrapping_neg();
+            index += 1;
+        }
+        Masks(masks)
+    };
+    let of_byte = |shift: u32| OF_BYTES.0[usize::from((mask >> shift) as u8)];
+    bytemuck::cast([of_byte(0), of_byte(8), of_byte(16), of_byte(24)])
 }
 
 /// Whether a lane of a half passes `test`. It tests them all, so that the loop vectorises.
 #[inline(always)]
 pub fn any_lane(test: impl Fn(usize) -> bool) -> bool {
-    let mut found = false;
+    let mut found = 0;
     for lane in 0..HALF {
-        found |= test(lane);
+        found |= u32::from(test(lane)).wrapping_neg();
     }
-    found
+    found != 0
 }
 
 /// Whether the mask of a half has `lane`.
@@ -111,9 +132,9 @@ pub fn write_lanes(old: &mut Half, new: &Half, lanes: u32) {
         *old = *new;
         return;
     }
+    let taken = lane_masks(lanes);
     for lane in 0..HALF {
-        let taken = u32::from(has_lane(lanes, lane)).wrapping_neg();
-        old[lane] ^= (old[lane] ^ new[lane]) & taken;
+        old[lane] = old[lane] & !taken[lane] | new[lane] & taken[lane];
     }
 }
 

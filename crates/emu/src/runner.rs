@@ -1,15 +1,17 @@
 //! Runs a cluster for a while: its waves take turns, and a turn is some blocks.
 
+use std::ops::Range;
+
 use crate::barrier::Answer;
 use crate::cluster::{Cluster, Slot};
 use crate::control::{BarrierUse, Flow};
 use crate::dispatch::{Dispatch, Stop};
 use crate::fault::{Allowance, Fault, Result};
 use crate::memory::port::Port;
-use crate::memory::request::Direction;
 use crate::memory::space::Regions;
-use crate::op::Context;
+use crate::op::{Context, Op};
 use crate::program::Block;
+use crate::step::{Step, Traffic};
 use crate::watch::{Taken, Watcher};
 use crate::wave::Place;
 
@@ -224,7 +226,8 @@ impl<'a, W: Watcher> Runner<'a, W> {
                 }
             }
             for event in cluster.barriers.events.drain(..) {
-                self.watcher.order(watched, event, &cluster.slots);
+                self.watcher
+                    .order(watched, event, (&cluster.groups, &cluster.slots));
             }
         }
         if is_held {
@@ -278,7 +281,15 @@ impl<'a, W: Watcher> Runner<'a, W> {
 
     #[inline(always)]
     fn run_block(&mut self, block: &Block, slot: &mut Slot) -> Result {
-        for op in &block.ops {
+        self.run_ops(block, 0..block.ops.len(), slot)?;
+        slot.last = block.steps[block.steps.len() - 1].address;
+        block.waits.apply(&mut slot.waits, slot.wave.exec());
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn run_ops(&mut self, block: &Block, ops: Range<usize>, slot: &mut Slot) -> Result {
+        for op in &block.ops[ops] {
             if let Err(fault) = op.run(&mut slot.wave, &mut self.context) {
                 slot.last = block
                     .step_of(block.ops.element_offset(op).unwrap_or(0))
@@ -286,11 +297,10 @@ impl<'a, W: Watcher> Runner<'a, W> {
                 return Err(fault);
             }
         }
-        slot.last = block.steps[block.steps.len() - 1].address;
-        block.waits.apply(&mut slot.waits, slot.wave.exec());
         Ok(())
     }
 
+    /// Runs a block with a look at each step that needs one.
     #[inline(never)]
     fn run_steps(
         &mut self,
@@ -300,70 +310,89 @@ impl<'a, W: Watcher> Runner<'a, W> {
         is_suspect: bool,
         pace: Pace,
     ) -> Result {
-        let Slot {
-            wave,
-            waits,
-            last,
-            awaits,
-            ..
-        } = slot;
+        let counts = (slot.waits.issued, slot.waits.finished);
+        let (mut is_calm, mut done) = (
+            !is_suspect && self.watcher.is_calm(watched, block, number, &slot.wave),
+            0,
+        );
         self.context.port.log.is_on = true;
         for step in &block.steps {
-            let ops = &block.ops[step.ops.clone()];
-            *last = step.address;
-            if is_suspect {
-                waits.check(step, wave)?;
+            if is_calm && matches!(step.traffic, Traffic::None) {
+                slot.waits.tick(step);
+                continue;
             }
-            self.context.port.log.clear();
-            self.watcher.before(
+            self.run_ops(block, done..step.ops.start, slot)?;
+            self.run_step(
+                (step, &block.ops[step.ops.clone()]),
                 watched,
-                Taken {
-                    step,
-                    ops,
-                    slot: number,
-                    wave,
-                    waits,
-                },
-                &mut self.context,
-            );
-            let outcome = ops
-                .iter()
-                .try_for_each(|op| op.run(wave, &mut self.context));
-            let log = &self.context.port.log;
-            waits.issue(step, wave, log);
-            self.watcher.after(
-                watched,
-                Taken {
-                    step,
-                    ops,
-                    slot: number,
-                    wave,
-                    waits,
-                },
-                log,
-                outcome,
+                (number, slot),
+                is_suspect,
             )?;
-            if is_suspect && step.may_reach_lds() {
-                waits.check_lds(step, log)?;
-            }
+            (is_calm, done) = (is_calm && !self.watcher.is_alert(), step.ops.end);
             if pace == Pace::ByLoopsNotingReads {
-                let reads = log
-                    .accesses
-                    .iter()
-                    .filter(|access| access.direction != Direction::Write);
-                // A wait for global memory is the likelier cause, and its address is the lowest.
-                let read = reads
-                    .map(|access| access.address(access.lanes.trailing_zeros() as usize))
-                    .min();
-                let is_likelier =
-                    |read: &u64| awaits.is_none_or(|(_, earlier)| read >> 48 <= earlier >> 48);
-                *awaits = read
-                    .filter(is_likelier)
-                    .map(|read| (step.address, read))
-                    .or(*awaits);
+                slot.note_reads(step.address, &self.context.port.log);
             }
         }
+        self.run_ops(block, done..block.ops.len(), slot)?;
         self.context.port.log.is_on = false;
+        slot.last = block.steps[block.steps.len() - 1].address;
+        if !is_suspect {
+            (slot.waits.issued, slot.waits.finished) = counts;
+            block.waits.apply(&mut slot.waits, slot.wave.exec());
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn run_step(
+        &mut self,
+        (step, ops): (&Step, &[Op]),
+        watched: &mut W::Cluster,
+        (number, slot): (usize, &mut Slot),
+        is_suspect: bool,
+    ) -> Result {
+        let Slot {
+            wave, waits, last, ..
+        } = slot;
+        *last = step.address;
+        if is_suspect {
+            waits.check(step, wave)?;
+        }
+        self.context.port.log.clear();
+        self.watcher.before(
+            watched,
+            Taken {
+                step,
+                ops,
+                slot: number,
+                wave,
+                waits,
+            },
+            &mut self.context,
+        );
+        let outcome = ops
+            .iter()
+            .try_for_each(|op| op.run(wave, &mut self.context));
+        let log = &self.context.port.log;
+        match is_suspect {
+            true => waits.issue(step, wave, log),
+            false => waits.tick(step),
+        }
+        self.watcher.after(
+            watched,
+            Taken {
+                step,
+                ops,
+                slot: number,
+                wave,
+                waits,
+            },
+            log,
+            outcome,
+        )?;
+        if is_suspect && step.may_reach_lds() {
+            waits.check_lds(step, log)?;
+        }
         Ok(())
     }
 }

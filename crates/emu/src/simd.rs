@@ -8,6 +8,7 @@
 
 use crate::fault::Result;
 use crate::op::{Context, Op};
+use crate::row::{HALF, Half, join};
 use crate::wave::Wave;
 
 /// The widest vector instructions that this processor has. Only [`Simd::detect`] names a level,
@@ -117,6 +118,50 @@ impl Simd {
         !matches!(self.0, Level::Portable)
     }
 
+    /// The 64-bit value of each lane, from its low and its high dword, in the order that is quickest.
+    #[inline(always)]
+    pub fn pair_up(self, [low, high]: [&Half; 2]) -> [u64; HALF] {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_wide_moves() {
+            use std::arch::x86_64::*;
+            let [low, high]: [[__m256i; 4]; 2] = bytemuck::cast([*low, *high]);
+            let mut pairs = [[low[0]; 2]; 4];
+            for run in 0..4 {
+                // SAFETY: `detect` found AVX2. The compiler would keep the lanes in order, at twice the cost.
+                pairs[run] = unsafe {
+                    [
+                        _mm256_unpacklo_epi32(low[run], high[run]),
+                        _mm256_unpackhi_epi32(low[run], high[run]),
+                    ]
+                };
+            }
+            return bytemuck::cast(pairs);
+        }
+        std::array::from_fn(|lane| join(low[lane], high[lane]))
+    }
+
+    /// The reverse of [`Simd::pair_up`].
+    #[inline(always)]
+    pub fn take_apart(self, pairs: &[u64; HALF]) -> [Half; 2] {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_wide_moves() {
+            use std::arch::x86_64::*;
+            let pairs: [[__m256; 2]; 4] = bytemuck::cast(*pairs);
+            let mut halves = [[pairs[0][0]; 4]; 2];
+            for (run, &[first, second]) in pairs.iter().enumerate() {
+                // SAFETY: as in `pair_up`.
+                (halves[0][run], halves[1][run]) = unsafe {
+                    (
+                        _mm256_shuffle_ps::<0x88>(first, second),
+                        _mm256_shuffle_ps::<0xdd>(first, second),
+                    )
+                };
+            }
+            return bytemuck::cast(halves);
+        }
+        [0, 32].map(|shift| pairs.map(|pair| (pair >> shift) as u32))
+    }
+
     /// Turns the two 4 by 4 matrices that lie side by side in `rows`. That takes four dwords of each
     /// of eight lanes to eight lanes of each of four registers, and back.
     #[inline(always)]
@@ -143,6 +188,28 @@ impl Simd {
         }
         [0, 1, 2, 3].map(|column| [0, 1].map(|side| rows.map(|row| row[side][column])))
     }
+}
+
+/// The mask of the lanes whose highest bit is set.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn signs(half: &Half) -> u32 {
+    use std::arch::x86_64::*;
+    let [low, high]: [[__m128i; 4]; 2] = bytemuck::cast(*half);
+    // SAFETY: every x86-64 has SSE2. The compiler does not find these instructions for a loop.
+    let sixteen = |[a, b, c, d]: [__m128i; 4]| unsafe {
+        _mm_movemask_epi8(_mm_packs_epi16(
+            _mm_packs_epi32(a, b),
+            _mm_packs_epi32(c, d),
+        )) as u32
+    };
+    sixteen(low) | sixteen(high) << 16
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+pub fn signs(half: &Half) -> u32 {
+    (0..HALF).fold(0, |mask, lane| mask | half[lane] >> 31 << lane)
 }
 
 macro_rules! level {

@@ -55,8 +55,26 @@ pub enum Traffic {
         arrives: bool,
         /// Whether it moves data between memory and the LDS.
         is_copy: bool,
+        may_reach_lds: bool,
+        may_reach_scratch: bool,
     },
     Cache(Upkeep, Scope),
+}
+
+impl Traffic {
+    fn access(instruction: &Instruction, arrives: bool, is_copy: bool) -> Traffic {
+        let encoding = instruction.encoding();
+        Traffic::Access {
+            scope: Scope::of(instruction),
+            arrives,
+            is_copy,
+            may_reach_lds: is_copy || matches!(encoding, Encoding::Ds | Encoding::Flat),
+            may_reach_scratch: matches!(
+                encoding,
+                Encoding::Scratch | Encoding::Buffer | Encoding::Flat
+            ),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -162,20 +180,12 @@ impl Step {
             }
             Meaning::Memory(meaning) => {
                 let is_copy = instruction.is(Trait::ToLds) || operands.find(Role::Vlds).is_some();
-                self.traffic = Traffic::Access {
-                    scope: Scope::of(instruction),
-                    arrives: meaning.arrives(),
-                    is_copy,
-                };
+                self.traffic = Traffic::access(instruction, meaning.arrives(), is_copy);
                 self.writes_surely = !matches!(meaning, memory::Meaning::Block);
                 memory::lower(meaning, operands, out)?;
             }
             Meaning::Tensor(meaning) => {
-                self.traffic = Traffic::Access {
-                    scope: Scope::of(instruction),
-                    arrives: true,
-                    is_copy: true,
-                };
+                self.traffic = Traffic::access(instruction, true, true);
                 out.push(tensor::lower(meaning, operands));
             }
             Meaning::Vector(_) => unreachable!("vector operations are lowered together"),
@@ -205,9 +215,13 @@ impl Step {
 
     /// Whether it may read or write the LDS.
     pub fn may_reach_lds(&self) -> bool {
-        let is_addressed_there =
-            matches!(self.instruction.encoding(), Encoding::Ds | Encoding::Flat);
-        self.is_copy() || (is_addressed_there && self.traffic != Traffic::None)
+        matches!(
+            self.traffic,
+            Traffic::Access {
+                may_reach_lds: true,
+                ..
+            }
+        )
     }
 }
 

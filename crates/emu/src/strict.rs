@@ -11,14 +11,16 @@ use self::lds::LdsRaces;
 use self::order::Order;
 pub use self::undefined::{FILLS, Twins};
 use crate::barrier::Event;
-use crate::cluster::{Cluster, Slot};
+use crate::cluster::Cluster;
 use crate::dispatch::Dispatch;
 use crate::fault::{Allowance, Result};
 use crate::memory::request::Log;
 use crate::memory::scope::Caches;
 use crate::memory::space::Space;
+use crate::program::Block;
 use crate::step::Traffic;
-use crate::watch::{Taken, Watcher};
+use crate::watch::{Members, Taken, Watcher};
+use crate::wave::Wave;
 
 /// Finds accesses that nothing orders.
 pub struct Races<'a> {
@@ -101,6 +103,10 @@ impl Watcher for Races<'_> {
         (Order::new(dispatch, cluster, self.caches), groups.collect())
     }
 
+    fn is_calm(&self, _: &Self::Cluster, _: &Block, _: usize, _: &Wave) -> bool {
+        true
+    }
+
     #[inline(always)]
     fn after(
         &mut self,
@@ -115,7 +121,7 @@ impl Watcher for Races<'_> {
         }
     }
 
-    fn order(&mut self, (order, _): &mut Self::Cluster, event: Event, slots: &[Slot]) {
+    fn order(&mut self, (order, _): &mut Self::Cluster, event: Event, (_, slots): Members<'_>) {
         order.follow(event, slots);
     }
 }

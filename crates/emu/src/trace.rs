@@ -8,8 +8,10 @@ use crate::fault::Result;
 use crate::launch::WaveId;
 use crate::memory::request::Log;
 use crate::op::Context;
+use crate::program::Block;
 use crate::row::{is_set, lanes_of};
 use crate::watch::{Taken, Watcher};
+use crate::wave::Wave;
 
 pub struct Tracer<'a> {
     dispatch: &'a Dispatch<'a>,
@@ -76,6 +78,10 @@ impl Watcher for Tracer<'_> {
             .iter()
             .map(|slot| wanted.contains(&slot.id).then_some(slot.id))
             .collect()
+    }
+
+    fn is_calm(&self, traced: &Self::Cluster, _: &Block, slot: usize, _: &Wave) -> bool {
+        traced[slot].is_none() || self.room.is_none()
     }
 
     fn before(&mut self, _: &mut Self::Cluster, next: Taken<'_>, _: &mut Context) {

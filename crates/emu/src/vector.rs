@@ -111,7 +111,7 @@ impl Computation {
             Computation::Compare(_) => return 0,
             Computation::Media(_) => return 1,
         };
-        format.bits().div_ceil(32) as usize
+        format.dwords()
     }
 
     /// The handler for it, and the setting that this reads.

@@ -228,12 +228,8 @@ impl Waits {
 
     fn count(&mut self, address: u64, counting: &Counting, added: u32, active: [u64; 2]) {
         let before = self.finished;
-        for &(counter, count) in &counting.waits {
-            self.finish(counter, count.wrapping_add(added) % 64);
-        }
-        for (&(counter, size), active) in counting.places.iter().zip(active) {
-            self.issued[counter as usize] += 1;
-            self.finish(counter, size);
+        self.advance(counting, added);
+        for (&(counter, _), active) in counting.places.iter().zip(active) {
             self.loads.extend(counting.result.map(|(used, count)| Load {
                 address,
                 counter,
@@ -250,6 +246,26 @@ impl Waits {
         }
     }
 
+    /// Moves only the counters, for a block whose [`Summary`] will do the rest.
+    #[inline(always)]
+    pub fn tick(&mut self, step: &Step) {
+        if let Some(counting) = &step.counting {
+            self.advance(counting, 0);
+        }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, counting: &Counting, added: u32) {
+        for &(counter, count) in &counting.waits {
+            self.finish(counter, count.wrapping_add(added) % 64);
+        }
+        for &(counter, size) in &counting.places {
+            self.issued[counter as usize] += 1;
+            self.finish(counter, size);
+        }
+    }
+
+    #[inline(always)]
     fn finish(&mut self, counter: Counter, left: u32) {
         let finished = &mut self.finished[counter as usize];
         *finished = self.issued[counter as usize]

@@ -107,7 +107,9 @@ impl Mode {
 }
 
 /// The rows after a wave's registers, which carry values between the ops of an instruction.
-pub const TEMPORARY_ROWS: usize = 10;
+pub const TEMPORARY_ROWS: usize = 10 + SPARE_ROWS;
+/// The last of those, in which a handler spreads its scalar sources over the lanes.
+pub const SPARE_ROWS: usize = 6;
 
 /// Registers and private memory. `vectors` holds the VGPRs, the AGPRs and the temporary rows.
 #[derive(Clone, Debug)]
@@ -159,8 +161,10 @@ impl Wave {
         self.set_uniform(Place::Scalar(code::FIRST_LANE), 1, true);
         self.set_uniform(Place::Scalar(code::ALL_LANES), !0, true);
         self.all_lanes = ones(lanes);
-        self.vectors.clear();
-        self.vectors.resize(rows + TEMPORARY_ROWS, Row::splat(fill));
+        self.vectors.resize(rows + TEMPORARY_ROWS, Row::ZERO);
+        for row in &mut self.vectors[..rows] {
+            row[..lanes as usize].fill(fill);
+        }
         self.scratch.clear();
         (self.clock, self.polled, self.is_polling) = (0, [0; 2], false);
     }

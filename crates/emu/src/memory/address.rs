@@ -3,12 +3,12 @@
 use wavesmith_isa::{Encoding, Generation, Gpu, Modifier, Role};
 
 use super::aperture::Reach;
-use super::request::Request;
+use super::request::{self, Request};
 use super::resource::Resource;
 use super::space::{LDS_APERTURE, OWN_SCRATCH};
 use crate::op::{Emitter, Input};
 use crate::operands::{Operands, Placed};
-use crate::row::{HALF, Half, any_lane, half_from, half_where};
+use crate::row::{HALF, Half, any_lane, half_from, half_where, join};
 use crate::wave::{Place, Wave};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,9 +171,60 @@ impl Addressing {
         )
     }
 
-    /// The request leaves out the lanes that are not wholly in a buffer's range. The flag tells
-    /// whether it must be made dword by dword: if a lane is partly in range, or its dwords lie apart.
+    /// The usual case, in which the lanes lie within 4 GiB and each has its bytes together. It fills
+    /// `offsets`, and gives their base and the lanes that are in a buffer's range.
     #[inline(always)]
+    pub fn locate_near(&self, wave: &Wave, piece: Piece, offsets: &mut Half) -> Option<(u64, u32)> {
+        let Piece {
+            half, lanes, step, ..
+        } = piece;
+        let offset = (i64::from(self.offset) + i64::from(step)) as u64;
+        let row = |dword: usize| {
+            Some(
+                wave.vectors
+                    .get(usize::from(self.vector.row) + dword)?
+                    .half(half),
+            )
+        };
+        let vector = row(0).unwrap_or(&[0; HALF]);
+        let is_simple = self.unit == 1 && self.lane_distance == 0;
+        let base = match self.base {
+            Base::Window(window) => {
+                let shared =
+                    (self.scalars[0].dword(wave, 0) & self.scalar_mask).wrapping_add(offset as u32);
+                *offsets = match is_simple {
+                    true => half_from(|lane| vector[lane].wrapping_add(shared)),
+                    false => self.scaled(vector, half, shared),
+                };
+                window
+            }
+            Base::Scalar { signed } => {
+                if is_simple && !signed {
+                    *offsets = *vector;
+                } else if any_lane(|lane| vector[lane] >> 26 != 0) {
+                    // They might overflow, or have a sign.
+                    return None;
+                } else {
+                    *offsets = self.scaled(vector, half, 0);
+                }
+                let base = self.scalars[0].uniform(wave).wrapping_add(offset);
+                self.reach.is_sure(base, 0).then_some(base)?
+            }
+            Base::Vector => {
+                let base = request::rebase([vector, row(1)?], lanes, offsets)?.wrapping_add(offset);
+                self.reach.is_sure(base, offset as i32).then_some(base)?
+            }
+            Base::Buffer { indexed: false, .. } => {
+                return self.locate_in_buffer(wave, vector, piece, offsets);
+            }
+            Base::Buffer { .. } | Base::ScalarMemory | Base::ScalarBuffer => return None,
+        };
+        Some((base, lanes))
+    }
+
+    /// Any case. The request leaves out the lanes that are not wholly in a buffer's range. The flag
+    /// tells whether it must be made dword by dword: if a lane is partly in range, or its dwords lie apart.
+    #[inline(never)]
     pub fn locate(&self, wave: &Wave, piece: Piece) -> (Request, bool) {
         let Piece {
             half,
@@ -181,53 +232,26 @@ impl Addressing {
             step,
             size,
         } = piece;
-        let offset = (i64::from(self.offset) + i64::from(step)) as u64;
-        let mut room = None;
-        let vector = self.vector.half(wave, 0, half, &mut room);
-        let near = |base: u64, offsets: Half| Request {
-            base,
-            offsets,
+        let mut request = Request {
+            base: 0,
+            offsets: [0; HALF],
             far: None,
             half,
             lanes,
             size,
         };
-        let is_simple = self.unit == 1 && self.lane_distance == 0;
+        if let Some(found) = self.locate_near(wave, piece, &mut request.offsets) {
+            (request.base, request.lanes) = found;
+            return (request, false);
+        }
+        let offset = (i64::from(self.offset) + i64::from(step)) as u64;
+        let (low, base) = (
+            self.vector.half(wave, 0, half),
+            self.scalars[0].uniform(wave).wrapping_add(offset),
+        );
         let request = match self.base {
-            Base::Vector => {
-                let mut room = None;
-                let request = Request::from_dwords(
-                    half,
-                    lanes,
-                    size,
-                    [vector, self.vector.half(wave, 1, half, &mut room)],
-                );
-                let base = request.base.wrapping_add(offset);
-                self.reach
-                    .confine(Request { base, ..request }, self.offset + step as i32)
-            }
-            Base::Scalar { signed } => {
-                let base = self.scalars[0].uniform(wave).wrapping_add(offset);
-                // Offsets that are too small to overflow or to have a sign are taken as they are.
-                let request = if is_simple && !signed {
-                    near(base, *vector)
-                } else if !any_lane(|lane| vector[lane] >> 26 != 0) {
-                    near(base, self.scaled(vector, half, 0))
-                } else {
-                    self.locate_widely(base, vector, signed, piece)
-                };
-                self.reach.confine(request, 0)
-            }
-            Base::Window(window) => {
-                let shared =
-                    (self.scalars[0].dword(wave, 0) & self.scalar_mask).wrapping_add(offset as u32);
-                match is_simple {
-                    true => near(window, half_from(|lane| vector[lane].wrapping_add(shared))),
-                    false => near(window, self.scaled(vector, half, shared)),
-                }
-            }
-            Base::Buffer { indexed, .. } => {
-                return self.locate_in_buffer(wave, vector, indexed, piece);
+            Base::Buffer { .. } => {
+                return self.locate_in_records(wave, &self.resource(wave), piece);
             }
             Base::ScalarMemory | Base::ScalarBuffer => {
                 let (address, room) = self.of_scalars(wave, size);
@@ -238,14 +262,29 @@ impl Addressing {
                 };
                 return (
                     Request {
+                        base: address.wrapping_add(step.into()),
                         lanes,
-                        ..near(address.wrapping_add(step.into()), [0; HALF])
+                        ..request
                     },
                     lanes == 0,
                 );
             }
+            Base::Scalar { signed } => Request::from_addresses(half, lanes, size, |lane| {
+                let extended = if signed {
+                    low[lane] as i32 as u64
+                } else {
+                    low[lane].into()
+                };
+                extended.wrapping_mul(self.unit.into()).wrapping_add(base)
+            }),
+            Base::Vector | Base::Window(_) => {
+                let high = self.vector.half(wave, 1, half);
+                Request::from_addresses(half, lanes, size, |lane| {
+                    join(low[lane], high[lane]).wrapping_add(offset)
+                })
+            }
         };
-        (request, false)
+        (self.reach.confine(request, offset as i32), false)
     }
 
     #[inline(always)]
@@ -259,67 +298,41 @@ impl Addressing {
         })
     }
 
-    #[inline(never)]
-    fn locate_widely(&self, base: u64, vector: &Half, signed: bool, piece: Piece) -> Request {
-        Request::from_addresses(piece.half, piece.lanes, piece.size, |lane| {
-            let extended = if signed {
-                vector[lane] as i32 as u64
-            } else {
-                vector[lane].into()
-            };
-            extended.wrapping_mul(self.unit.into()).wrapping_add(base)
-        })
-    }
-
+    /// A buffer of bytes, if no lane is only partly in range.
     #[inline(always)]
     fn locate_in_buffer(
         &self,
         wave: &Wave,
         vector: &Half,
-        indexed: bool,
         piece: Piece,
-    ) -> (Request, bool) {
+        offsets: &mut Half,
+    ) -> Option<(u64, u32)> {
         let Piece {
-            half,
-            lanes,
-            step,
-            size,
+            lanes, step, size, ..
         } = piece;
         let resource = self.resource(wave);
         let scalar_offset = u64::from(self.scalar_offset.dword(wave, 0));
-        let reach = resource.range(indexed, scalar_offset).first_record();
-        // Before gfx1250 the two offsets add up in 32 bits.
-        let wraps = self.gpu.generation() != Generation::Gfx125;
-        if indexed || resource.adds_lane || resource.swizzle.is_some() || reach > u32::MAX.into() {
-            return self.locate_in_records(wave, &resource, piece);
+        let reach = u32::try_from(resource.range(false, scalar_offset).first_record()).ok()?;
+        if resource.adds_lane || resource.swizzle.is_some() {
+            return None;
         }
-        // Without an offset, there is no register and `vector` is 0.
-        let offsets = match wraps {
-            true => half_from(|lane| vector[lane].wrapping_add(self.offset as u32)),
-            false => half_from(|lane| vector[lane].saturating_add(self.offset as u32)),
+        // Before gfx1250 the two offsets add up in 32 bits.
+        *offsets = match self.gpu.generation() == Generation::Gfx125 {
+            false => half_from(|lane| vector[lane].wrapping_add(self.offset as u32)),
+            true => half_from(|lane| vector[lane].saturating_add(self.offset as u32)),
         };
-        let fitting = |bytes: u32| match (reach as u32).checked_sub(step + bytes) {
-            Some(last) if !any_lane(|lane| offsets[lane] > last) => lanes,
-            Some(last) => lanes & half_where(|lane| offsets[lane] <= last),
-            None => 0,
-        };
-        let whole = fitting(size);
-        let is_split = whole != lanes && size > 4 && fitting(4) != whole;
-        let base = resource
-            .base
-            .wrapping_add(scalar_offset)
-            .wrapping_add(step.into());
-        (
-            Request {
-                base,
-                offsets,
-                far: None,
-                half,
-                lanes: whole,
-                size,
-            },
-            is_split,
-        )
+        let whole = lanes & ending_within(offsets, reach, step + size);
+        let is_split =
+            whole != lanes && size > 4 && lanes & ending_within(offsets, reach, step + 4) != whole;
+        (!is_split).then(|| {
+            (
+                resource
+                    .base
+                    .wrapping_add(scalar_offset)
+                    .wrapping_add(step.into()),
+                whole,
+            )
+        })
     }
 
     /// Any buffer, with an index or swizzled.
@@ -337,7 +350,7 @@ impl Addressing {
         };
         let register = |is_given: bool, dword: usize| {
             if is_given {
-                *self.vector.half(wave, dword, half, &mut None)
+                self.vector.half(wave, dword, half)
             } else {
                 [0; HALF]
             }
@@ -393,5 +406,14 @@ impl Addressing {
             }),
         };
         (request, is_split)
+    }
+}
+
+/// The lanes in which `size` bytes from the offset on are within `reach`.
+#[inline(always)]
+fn ending_within(offsets: &Half, reach: u32, size: u32) -> u32 {
+    match reach.checked_sub(size) {
+        Some(last) => half_where(|lane| offsets[lane] <= last),
+        None => 0,
     }
 }

@@ -28,21 +28,18 @@ impl Reach {
         }
     }
 
-    /// `request`, whose addresses include the instruction's `offset`, with the lanes marked that go
-    /// out of reach.
+    /// Whether all addresses from `base` on are in reach. They include the instruction's `offset`.
     #[inline(always)]
-    pub fn confine(self, request: Request, offset: i32) -> Request {
+    pub fn is_sure(self, base: u64, offset: i32) -> bool {
         // A base lies less than 4 GiB before its addresses.
-        let may_leave_global = request.base >= LDS_APERTURE / 2 || request.far.is_some();
-        if may_leave_global {
-            self.mark(request, offset)
-        } else {
-            request
-        }
+        base < LDS_APERTURE / 2
+            || self == Reach::Everything
+            || (self == Reach::ByRegisters && offset == 0)
     }
 
-    #[inline(never)]
-    fn mark(self, request: Request, offset: i32) -> Request {
+    /// `request`, whose addresses include the instruction's `offset`, with the lanes marked that go
+    /// out of reach.
+    pub fn confine(self, request: Request, offset: i32) -> Request {
         let is_unreached = |lane: usize| {
             let address = request.address(lane);
             let chosen = match self {
@@ -51,8 +48,7 @@ impl Reach {
             };
             ![Space::Global, chosen].contains(&Space::of(address))
         };
-        let is_safe = self == Reach::Everything || (self == Reach::ByRegisters && offset == 0);
-        if is_safe || !crate::row::lanes_of(request.lanes.into()).any(is_unreached) {
+        if self == Reach::Everything || !crate::row::lanes_of(request.lanes.into()).any(is_unreached) {
             return request;
         }
         Request::from_addresses(request.half, request.lanes, request.size, |lane| {

@@ -92,7 +92,7 @@ pub fn apply(
         }
         _ => {}
     }
-    let [old, a, b] = [old, a, b].map(|raw| format.extend(raw));
+    let (old, a, b) = (format.extend(old), format.extend(a), format.extend(b));
     match function {
         Add => old.wrapping_add(a),
         Sub => old.wrapping_sub(a),

@@ -8,9 +8,10 @@
 
 use std::alloc::{self, Layout};
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::row::{HALF, Half, Row, any_lane, half_from, has_lane, join, lanes_of};
+use crate::row::{HALF, Half, Row, half_from, join, lanes_of, write_lanes};
 use crate::simd::Simd;
 
 /// What a runtime aligns its buffers to.
@@ -191,41 +192,52 @@ impl<'a> Window<'a> {
         if is_shared && !at.addr().is_multiple_of(if is_wide { 8 } else { 4 }) {
             return None;
         }
-        let mut new = 0;
-        let mut noted = |old: u64| {
-            new = change(old) & if is_wide { !0 } else { u32::MAX.into() };
-            new
-        };
+        let mask = if is_wide { !0 } else { u32::MAX.into() };
         // SAFETY: the range was checked, and so was the alignment that an atomic needs.
-        let old = unsafe {
-            match (is_shared, is_wide) {
-                (true, true) => {
-                    AtomicU64::from_ptr(at.cast()).update(Ordering::SeqCst, Ordering::SeqCst, noted)
-                }
-                (true, false) => AtomicU32::from_ptr(at.cast())
-                    .update(Ordering::SeqCst, Ordering::SeqCst, |old| {
-                        noted(old.into()) as u32
-                    })
-                    .into(),
-                (false, true) => {
-                    let old = at.cast::<u64>().read_unaligned();
-                    at.cast::<u64>().write_unaligned(noted(old));
-                    old
-                }
-                (false, false) => {
-                    let old = at.cast::<u32>().read_unaligned().into();
-                    at.cast::<u32>().write_unaligned(noted(old) as u32);
-                    old
+        unsafe {
+            let mut old = match (is_shared, is_wide) {
+                (true, true) => AtomicU64::from_ptr(at.cast()).load(Relaxed),
+                (true, false) => AtomicU32::from_ptr(at.cast()).load(Relaxed).into(),
+                (false, true) => at.cast::<u64>().read_unaligned(),
+                (false, false) => at.cast::<u32>().read_unaligned().into(),
+            };
+            loop {
+                let new = change(old) & mask;
+                let found = match (is_shared, is_wide) {
+                    (true, true) => AtomicU64::from_ptr(at.cast())
+                        .compare_exchange(old, new, SeqCst, Relaxed)
+                        .err(),
+                    (true, false) => AtomicU32::from_ptr(at.cast())
+                        .compare_exchange(old as u32, new as u32, SeqCst, Relaxed)
+                        .err()
+                        .map(u64::from),
+                    (false, _) => {
+                        if is_wide {
+                            at.cast::<u64>().write_unaligned(new)
+                        } else {
+                            at.cast::<u32>().write_unaligned(new as u32)
+                        }
+                        None
+                    }
+                };
+                match found {
+                    Some(other) => old = other,
+                    None => return Some((old, new)),
                 }
             }
-        };
-        Some((old, new))
+        }
     }
 
     /// The accesses of `size` bytes at `base + offsets[lane]`, if there are some and all lie inside.
-    /// `base` may be negative.
+    /// `base` may be negative. The other lanes get the offset of the first.
     #[inline(always)]
-    pub fn check(self, base: u64, offsets: &Half, lanes: u32, size: u32) -> Option<Checked<'a>> {
+    pub fn check(
+        self,
+        base: u64,
+        offsets: &'a mut Half,
+        lanes: u32,
+        size: u32,
+    ) -> Option<Checked<'a>> {
         let first = *offsets.get(lanes.trailing_zeros() as usize)?;
         let (last, at) = (
             self.size.checked_sub(size.into())?,
@@ -235,25 +247,21 @@ impl<'a> Window<'a> {
             at.min(first.into()) as u32,
             last.checked_sub(at)?.min((!first).into()) as u32,
         );
-        let offsets = match lanes {
-            u32::MAX => *offsets,
-            _ => half_from(|lane| {
-                if has_lane(lanes, lane) {
-                    offsets[lane]
-                } else {
-                    first
-                }
-            }),
-        };
-        let (lowest, span) = (first - before, before + after);
-        let strays = any_lane(|lane| offsets[lane].wrapping_sub(lowest) > span);
+        if lanes != u32::MAX {
+            write_lanes(offsets, &[first; HALF], !lanes);
+        }
+        let (lowest, mut farthest) = (first - before, 0);
+        for offset in offsets.iter() {
+            farthest = offset.wrapping_sub(lowest).max(farthest);
+        }
         let origin = self.start.wrapping_add(base as usize);
-        (!strays).then_some(Checked {
+        let is_low = lowest + before + after < 1 << 31;
+        (farthest <= before + after).then_some(Checked {
             origin,
             offsets,
             lanes,
             size,
-            bytes: PhantomData,
+            is_low,
         })
     }
 }
@@ -261,11 +269,12 @@ impl<'a> Window<'a> {
 /// Accesses of half a wave that lie inside a window. An inactive lane has the address of an active one.
 pub struct Checked<'a> {
     origin: *mut u8,
-    offsets: Half,
+    offsets: &'a Half,
     lanes: u32,
     /// 1, 2, 4, 8, 12 or 16.
     size: u32,
-    bytes: PhantomData<&'a [AtomicU32]>,
+    /// Whether the offsets are so low that no sum of one and a small number wraps.
+    is_low: bool,
 }
 
 /// The lanes in a host vector.
@@ -303,15 +312,20 @@ impl Checked<'_> {
     /// Whether, in each run of lanes, the addresses rise by `distance` from one to the next.
     #[inline(always)]
     fn has_stride(&self, distance: u32) -> bool {
-        let mut differences = 0;
-        for run in self.offsets.as_chunks::<RUN>().0 {
+        let offsets = self.offsets;
+        // Two lanes are enough to turn most other patterns away.
+        if offsets[RUN - 1].wrapping_sub(offsets[0]) != distance * (RUN as u32 - 1) || !self.is_low
+        {
+            return false;
+        }
+        let runs: [[u32; RUN]; HALF / RUN] = bytemuck::cast(*offsets);
+        let mut differences = [0; RUN];
+        for run in runs {
             for index in 0..RUN {
-                // The highest bit rules out a sum that has wrapped.
-                differences |= run[index].wrapping_sub(distance * index as u32) ^ run[0]
-                    | (run[index] ^ run[0]) & run[0] & 1 << 31;
+                differences[index] |= run[index] ^ run[0].wrapping_add(distance * index as u32);
             }
         }
-        differences == 0
+        differences == [0; RUN]
     }
 
     #[inline(always)]
@@ -369,10 +383,8 @@ impl Checked<'_> {
 
     #[inline(always)]
     fn read_pair(&self, lane: usize, step: usize) -> u64 {
-        self.pair(lane, step).map_or_else(
-            || self.read(lane, step),
-            |pair| pair.load(Ordering::Relaxed),
-        )
+        self.pair(lane, step)
+            .map_or_else(|| self.read(lane, step), |pair| pair.load(Relaxed))
     }
 
     /// Each run of lanes has one address.
@@ -388,6 +400,38 @@ impl Checked<'_> {
                 high.half_mut(half)[first..][..RUN].fill((value >> 32) as u32);
             }
         }
+    }
+
+    /// Changes the 4 or 8 bytes of each lane in turn, as [`Window::update`] does. Gives the lanes that
+    /// have changed, and fills `olds`.
+    #[inline(always)]
+    pub fn update(
+        &self,
+        is_shared: bool,
+        olds: &mut [Half; 2],
+        change: impl Fn(usize, u64) -> u64,
+    ) -> u32 {
+        let mut changes = 0;
+        for lane in lanes_of(self.lanes.into()) {
+            let lane = lane % HALF;
+            let own = Window {
+                start: self.pointer(lane, 0),
+                size: self.size.into(),
+                bytes: PhantomData,
+            };
+            let (old, new) = own
+                .update(
+                    0,
+                    self.size,
+                    is_shared,
+                    #[inline(always)]
+                    |old| change(lane, old),
+                )
+                .unwrap_or_default();
+            (olds[0][lane], olds[1][lane]) = (old as u32, (old >> 32) as u32);
+            changes |= u32::from(old != new) << lane;
+        }
+        changes
     }
 
     /// Where lanes meet, the highest wins.
@@ -426,7 +470,7 @@ impl Checked<'_> {
                 for index in 0..self.size as usize / 8 {
                     let value = join(dword(2 * index), dword(2 * index + 1));
                     match self.pair(lane, 8 * index) {
-                        Some(pair) => pair.store(value, Ordering::Relaxed),
+                        Some(pair) => pair.store(value, Relaxed),
                         None => self.write(lane, 8 * index, value),
                     }
                 }

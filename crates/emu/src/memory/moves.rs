@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::address::Piece;
 use super::atomic::{self, FloatRules, Function};
 use super::port::Port;
-use super::request::Request;
+use super::request::{Access, Direction};
 use super::scope::Scope;
 use super::space::Space;
 use super::texel::Texel;
@@ -13,7 +13,7 @@ use super::{Meaning, Transfer};
 use crate::fault::{Fault, Result};
 use crate::number::{Format, element, put_element};
 use crate::op::{Context, Op, detail};
-use crate::row::{HALF, Half, Row, has_lane, join, lanes_of, write_lanes};
+use crate::row::{HALF, Half, Row, half_from, has_lane, join, lane_masks, lanes_of, write_lanes};
 use crate::simd::{Simd, Work};
 use crate::wave::Wave;
 
@@ -70,7 +70,7 @@ impl Transfer {
                 size: piece.size.min(4),
                 ..piece
             };
-            let (request, _) = self.locate(wave, piece);
+            let (request, _) = self.addressing.locate(wave, piece);
             port.load_any(&mut wave.scratch, &request, &mut rows[dword..])?;
         }
         Ok(())
@@ -84,15 +84,10 @@ impl Transfer {
                 size: piece.size.min(4),
                 ..piece
             };
-            let (request, _) = self.locate(wave, piece);
+            let (request, _) = self.addressing.locate(wave, piece);
             port.store_any(&mut wave.scratch, &request, &rows[dword..])?;
         }
         Ok(())
-    }
-
-    #[inline(never)]
-    fn locate(&self, wave: &Wave, piece: Piece) -> (Request, bool) {
-        self.addressing.locate(wave, piece)
     }
 }
 
@@ -103,65 +98,143 @@ fn commit(wave: &mut Wave, first: usize, rows: &[Row], piece: Piece) {
     }
 }
 
-/// Loads so many bytes for each lane, and extends them with zeros.
+/// The lanes of an op that works on the half that its setting names.
+#[inline(always)]
+fn piece_of(op: &Op, wave: &Wave, size: u32) -> Piece {
+    let half = op.setting as usize % 2;
+    Piece {
+        half,
+        lanes: wave.half_mask(op.lanes, half),
+        step: 0,
+        size,
+    }
+}
+
+/// Loads so many bytes for each lane of a half, and extends them with zeros.
 pub struct Load<const SIZE: u32>;
 
 impl<const SIZE: u32> Work for Load<SIZE> {
     #[inline(always)]
     fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result {
-        let (transfer, first) = (detail!(op, Memory), usize::from(op.result));
-        let (port, staged) = (
-            &mut context.port,
-            &mut context.staged[..SIZE.div_ceil(4) as usize],
-        );
-        for piece in pieces(op, wave, SIZE) {
-            let (request, is_split) = transfer.addressing.locate(wave, piece);
-            transfer.poll(wave, request.first_address());
-            let is_direct = request.lanes == u32::MAX && !is_split;
-            if is_split {
-                transfer.load_dwords(wave, port, piece, staged)?;
-            } else {
-                let rows = if is_direct {
-                    &mut wave.vectors[first..]
-                } else {
-                    &mut *staged
-                };
-                port.load(&mut wave.scratch, &request, rows, simd)?;
+        let (transfer, piece) = (detail!(op, Memory), piece_of(op, wave, SIZE));
+        let Context {
+            port,
+            staged,
+            offsets,
+            ..
+        } = context;
+        let offsets = offsets.half_mut(0);
+        let Some(found @ (base, lanes)) = transfer.addressing.locate_near(wave, piece, offsets)
+        else {
+            return load_any(op, wave, context, piece);
+        };
+        let Some(checked) = port.check(&mut wave.scratch, found, offsets, SIZE, Direction::Read)
+        else {
+            return load_any(op, wave, context, piece);
+        };
+        if transfer.scope != Scope::Wave {
+            // The host must not make it before earlier stores.
+            fence(Ordering::SeqCst);
+        }
+        let (first, dwords) = (usize::from(op.result), SIZE.div_ceil(4) as usize);
+        let rows = if lanes == u32::MAX {
+            &mut wave.vectors[first..]
+        } else {
+            &mut staged[..]
+        };
+        checked.load(rows, piece.half, simd);
+        fence(Ordering::Acquire);
+        if lanes != u32::MAX {
+            let inside = lane_masks(lanes);
+            for (row, new) in wave.vectors[first..][..dwords]
+                .iter_mut()
+                .zip(&staged[..dwords])
+            {
+                let new = new.half(piece.half);
+                write_lanes(
+                    row.half_mut(piece.half),
+                    &half_from(|lane| new[lane] & inside[lane]),
+                    piece.lanes,
+                );
             }
-            if !is_split && request.lanes != piece.lanes {
-                for row in staged.iter_mut() {
-                    write_lanes(row.half_mut(piece.half), &[0; HALF], !request.lanes);
-                }
-            }
-            if !is_direct {
-                commit(wave, first, staged, piece);
-            }
+        }
+        let address = base.wrapping_add(offsets[0].into());
+        if transfer.scope != Scope::Wave {
+            wave.poll(address);
+        }
+        if port.log.is_on {
+            let (direction, space, half) = (Direction::Read, Space::of(address), piece.half);
+            port.log.accesses.push(Access {
+                direction,
+                space,
+                base,
+                offsets: *offsets,
+                half,
+                lanes,
+                size: SIZE,
+                changes: [0; 4],
+            });
         }
         Ok(())
     }
 }
 
-/// Stores so many bytes for each lane, from the rows of its first input.
+#[inline(never)]
+fn load_any(op: &Op, wave: &mut Wave, context: &mut Context, piece: Piece) -> Result {
+    if piece.lanes == 0 {
+        return Ok(());
+    }
+    let (transfer, staged) = (
+        detail!(op, Memory),
+        &mut context.staged[..piece.size.div_ceil(4) as usize],
+    );
+    let (request, is_split) = transfer.addressing.locate(wave, piece);
+    transfer.poll(wave, request.first_address());
+    match is_split {
+        true => transfer.load_dwords(wave, &mut context.port, piece, staged)?,
+        false => context.port.load_any(&mut wave.scratch, &request, staged)?,
+    }
+    commit(wave, op.result.into(), staged, piece);
+    Ok(())
+}
+
+/// Stores so many bytes for each lane of a half, from the rows of its first input.
 pub struct Store<const SIZE: u32>;
 
 impl<const SIZE: u32> Work for Store<SIZE> {
     #[inline(always)]
     fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result {
-        let (transfer, first) = (detail!(op, Memory), usize::from(op.inputs[0].row));
-        let dwords = SIZE.div_ceil(4) as usize;
-        for piece in pieces(op, wave, SIZE) {
-            let (request, is_split) = transfer.addressing.locate(wave, piece);
-            if is_split {
-                context.staged[..dwords].copy_from_slice(&wave.vectors[first..][..dwords]);
-                transfer.store_dwords(wave, &mut context.port, piece, &context.staged[..])?;
-            } else {
-                context
-                    .port
-                    .store(&mut wave.scratch, &request, &wave.vectors[first..], simd)?;
-            }
+        let (transfer, piece) = (detail!(op, Memory), piece_of(op, wave, SIZE));
+        let (port, offsets) = (&mut context.port, context.offsets.half_mut(0));
+        if !port.log.is_on
+            && let Some(found) = transfer.addressing.locate_near(wave, piece, offsets)
+            && let Some(checked) =
+                port.check(&mut wave.scratch, found, offsets, SIZE, Direction::Write)
+        {
+            fence(Ordering::Release);
+            checked.store(&wave.vectors[op.inputs[0].row.into()..], piece.half, simd);
+            port.has_changed |= Space::of(found.0.wrapping_add(offsets[0].into())) == Space::Global;
+            return Ok(());
         }
-        Ok(())
+        store_any(op, wave, context, piece)
     }
+}
+
+#[inline(never)]
+fn store_any(op: &Op, wave: &mut Wave, context: &mut Context, piece: Piece) -> Result {
+    if piece.lanes == 0 {
+        return Ok(());
+    }
+    let (transfer, first) = (detail!(op, Memory), usize::from(op.inputs[0].row));
+    let (request, is_split) = transfer.addressing.locate(wave, piece);
+    if !is_split {
+        return context
+            .port
+            .store_any(&mut wave.scratch, &request, &wave.vectors[first..]);
+    }
+    let staged = &mut context.staged[..piece.size as usize / 4];
+    staged.copy_from_slice(&wave.vectors[first..][..staged.len()]);
+    transfer.store_dwords(wave, &mut context.port, piece, staged)
 }
 
 /// Loads to the scalars from the op's output on.
@@ -227,14 +300,14 @@ impl Work for Update {
         };
         let size = transfer.meaning.size();
         let (dwords, sent) = (size as usize / 4, &mut context.staged[..4]);
-        for (index, row) in sent.iter_mut().enumerate() {
-            *row = if index % 2 < dwords {
-                op.inputs[index / 2].whole_row(wave, index % 2)
-            } else {
-                Row::ZERO
-            };
-        }
         for piece in pieces(op, wave, size) {
+            for (index, row) in sent.iter_mut().enumerate() {
+                *row.half_mut(piece.half) = if index % 2 < dwords {
+                    op.inputs[index / 2].half(wave, index % 2, piece.half)
+                } else {
+                    [0; HALF]
+                };
+            }
             let (request, _) = transfer.addressing.locate(wave, piece);
             let operand = |index: usize, lane: usize| {
                 join(
@@ -290,7 +363,7 @@ pub fn count(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
     let Meaning::Count(function) = transfer.meaning else {
         unreachable!("only a count has this handler");
     };
-    let (request, _) = transfer.locate(
+    let (request, _) = transfer.addressing.locate(
         wave,
         Piece {
             half: 0,
@@ -363,7 +436,7 @@ pub fn formatted(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
     for piece in pieces(op, wave, texel.size()) {
         // A texel is in range as a whole or not at all.
         let inside = Piece {
-            lanes: transfer.locate(wave, piece).0.lanes,
+            lanes: transfer.addressing.locate(wave, piece).0.lanes,
             ..piece
         };
         if op.setting == 0 {

@@ -78,71 +78,85 @@ impl Port {
         }
     }
 
+    /// The accesses at `base + offsets[lane]`, if they stay in one buffer or one kind of memory.
     #[inline(always)]
-    fn check<'a>(
+    pub fn check<'a>(
+        &'a mut self,
+        scratch: &'a mut [u32],
+        (base, lanes): (u64, u32),
+        offsets: &'a mut Half,
+        size: u32,
+        direction: Direction,
+    ) -> Option<Checked<'a>> {
+        let first = base.wrapping_add((*offsets.get(lanes.trailing_zeros() as usize)?).into());
+        let (window, start) = self.window(scratch, first, direction)?;
+        window.check(base.wrapping_sub(start), offsets, lanes, size)
+    }
+
+    /// `offsets` is room to work in.
+    #[inline(always)]
+    fn check_request<'a>(
         &'a mut self,
         scratch: &'a mut [u32],
         request: &Request,
+        offsets: &'a mut Half,
         direction: Direction,
     ) -> Option<Checked<'a>> {
-        if request.far.is_some() {
-            return None;
-        }
-        let (window, start) = self.window(scratch, request.first_address(), direction)?;
-        window.check(
-            request.base.wrapping_sub(start),
-            &request.offsets,
-            request.lanes,
+        *offsets = request.offsets;
+        self.check(
+            scratch,
+            (request.base, request.lanes),
+            offsets,
             request.size,
+            direction,
         )
+        .filter(|_| request.far.is_none())
     }
 
-    /// Fills the request's half of a row for each dword. Lanes that it lacks get junk.
-    #[inline(always)]
-    pub fn load(
+    /// Fills the request's half of a row for each dword. Lanes that it lacks get 0.
+    #[inline(never)]
+    pub fn load_any(
         &mut self,
         scratch: &mut Vec<u32>,
         request: &Request,
         rows: &mut [Row],
-        simd: Simd,
     ) -> Result {
-        let Some(checked) = self.check(scratch, request, Direction::Read) else {
-            return self.load_apart(scratch, request, rows);
-        };
-        checked.load(rows, request.half, simd);
+        match self.check_request(scratch, request, &mut [0; HALF], Direction::Read) {
+            Some(checked) => {
+                checked.load(rows, request.half, Simd::PORTABLE);
+                self.log.accesses.extend(
+                    self.log
+                        .is_on
+                        .then(|| Access::new(Direction::Read, request)),
+                );
+            }
+            None => self.load_apart(scratch, request, rows)?,
+        }
         fence(Ordering::Acquire);
-        if self.log.is_on {
-            self.log
-                .accesses
-                .push(Access::new(Direction::Read, request));
+        for row in &mut rows[..request.size.div_ceil(4) as usize] {
+            write_lanes(row.half_mut(request.half), &[0; HALF], !request.lanes);
         }
         Ok(())
     }
 
-    #[inline(always)]
-    pub fn store(
-        &mut self,
-        scratch: &mut Vec<u32>,
-        request: &Request,
-        rows: &[Row],
-        simd: Simd,
-    ) -> Result {
+    #[inline(never)]
+    pub fn store_any(&mut self, scratch: &mut Vec<u32>, request: &Request, rows: &[Row]) -> Result {
         let (is_watched, is_global) = (
             self.log.is_on,
             Space::of(request.first_address()) == Space::Global,
         );
-        let is_skipped = is_global && self.is_dry;
-        let Some(checked) = self.check(scratch, request, Direction::Write) else {
+        let (is_skipped, offsets) = (is_global && self.is_dry, &mut [0; HALF]);
+        let Some(checked) = self.check_request(scratch, request, offsets, Direction::Write) else {
             return self.store_apart(scratch, request, rows);
         };
         let changes = if is_watched {
-            changes(&checked, request, rows, simd)
+            changes(&checked, request, rows)
         } else {
             [0; 4]
         };
         if !is_skipped {
             fence(Ordering::Release);
-            checked.store(rows, request.half, simd);
+            checked.store(rows, request.half, Simd::PORTABLE);
         }
         self.has_changed |= is_global;
         if is_watched {
@@ -155,26 +169,6 @@ impl Port {
             );
         }
         Ok(())
-    }
-
-    /// Like [`Port::load`], for where time matters less than size. Lanes that it lacks get 0.
-    #[inline(never)]
-    pub fn load_any(
-        &mut self,
-        scratch: &mut Vec<u32>,
-        request: &Request,
-        rows: &mut [Row],
-    ) -> Result {
-        self.load(scratch, request, rows, Simd::PORTABLE)?;
-        for row in &mut rows[..request.size.div_ceil(4) as usize] {
-            write_lanes(row.half_mut(request.half), &[0; HALF], !request.lanes);
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    pub fn store_any(&mut self, scratch: &mut Vec<u32>, request: &Request, rows: &[Row]) -> Result {
-        self.store(scratch, request, rows, Simd::PORTABLE)
     }
 
     #[inline(never)]
@@ -232,7 +226,6 @@ impl Port {
                 row.half_mut(half)[lane] = dword;
             }
         }
-        fence(Ordering::Acquire);
         Ok(())
     }
 
@@ -260,7 +253,10 @@ impl Port {
         }
         for lane in lanes_of(request.lanes.into()) {
             let piece = request.piece(lane, 0, request.size);
-            if self.check(scratch, &piece, Direction::Write).is_some() {
+            if self
+                .check_request(scratch, &piece, &mut [0; HALF], Direction::Write)
+                .is_some()
+            {
                 self.store_any(scratch, &piece, rows)?;
                 continue;
             }
@@ -489,13 +485,38 @@ impl Port {
         sent: &[Row],
         change: impl Fn(usize, u64) -> u64,
     ) -> Result<[Half; 2]> {
-        let (mut olds, size) = ([[0; HALF]; 2], request.size);
+        let (mut olds, offsets, is_dry) = ([[0; HALF]; 2], &mut [0; HALF], self.is_dry);
+        let is_global = Space::of(request.first_address()) == Space::Global;
         let misaligned = half_where(|lane| {
-            (request.base as u32).wrapping_add(request.offsets[lane]) & (size - 1) != 0
+            (request.base as u32).wrapping_add(request.offsets[lane]) & (request.size - 1) != 0
         });
-        let is_plain = misaligned & request.lanes == 0
-            && self.check(scratch, request, Direction::Update).is_some();
-        let (mut changes, is_dry) = (0, self.is_dry);
+        match self.check_request(scratch, request, offsets, Direction::Update) {
+            Some(checked) if misaligned & request.lanes == 0 => {
+                match is_global {
+                    true if is_dry => {}
+                    true => self.has_changed |= checked.update(true, &mut olds, change) != 0,
+                    false => _ = checked.update(false, &mut olds, change),
+                }
+                if self.log.is_on {
+                    self.record(Access::new(Direction::Update, request), sent);
+                }
+            }
+            _ => self.update_apart(scratch, request, sent, &mut olds, &change)?,
+        }
+        Ok(olds)
+    }
+
+    #[inline(never)]
+    fn update_apart(
+        &mut self,
+        scratch: &mut Vec<u32>,
+        request: &Request,
+        sent: &[Row],
+        olds: &mut [Half; 2],
+        change: &dyn Fn(usize, u64) -> u64,
+    ) -> Result {
+        let (size, is_dry) = (request.size, self.is_dry);
+        // Tells whether global memory has changed.
         let mut update = |window: Window<'_>, offset: u64, is_global: bool, lane: usize| {
             let change = |old| {
                 if is_global && is_dry {
@@ -508,41 +529,8 @@ impl Port {
                 .update(offset, size, is_global, change)
                 .unwrap_or_default();
             (olds[0][lane], olds[1][lane]) = (old as u32, (old >> 32) as u32);
-            changes |= u32::from(is_global && old != new) << lane;
+            is_global && old != new
         };
-        if is_plain {
-            let is_global = Space::of(request.first_address()) == Space::Global;
-            if let Some((window, start)) =
-                self.window(scratch, request.first_address(), Direction::Update)
-            {
-                for lane in lanes_of(request.lanes.into()) {
-                    update(
-                        window,
-                        request.address(lane) - start,
-                        is_global,
-                        lane % HALF,
-                    );
-                }
-            }
-            if self.log.is_on {
-                self.record(Access::new(Direction::Update, request), sent);
-            }
-        } else {
-            self.update_apart(scratch, request, sent, &mut update)?;
-        }
-        self.has_changed |= changes != 0;
-        Ok(olds)
-    }
-
-    #[inline(never)]
-    fn update_apart(
-        &mut self,
-        scratch: &mut Vec<u32>,
-        request: &Request,
-        sent: &[Row],
-        update: &mut dyn FnMut(Window<'_>, u64, bool, usize),
-    ) -> Result {
-        let size = request.size;
         for lane in lanes_of(request.lanes.into()) {
             let (wanted, in_wave) = (request.address(lane), HALF * request.half + lane);
             let is_discarded = Space::of(wanted) == Space::Lds
@@ -581,7 +569,7 @@ impl Port {
             if self.unless_allowed(resolved)?.is_some()
                 && let Some((window, start)) = self.window(scratch, address, Direction::Update)
             {
-                update(
+                self.has_changed |= update(
                     window,
                     address - start,
                     Space::of(address) == Space::Global,
@@ -640,9 +628,9 @@ impl Port {
 
 /// For each dword of a store, the lanes in which it differs from what is there.
 #[inline(always)]
-fn changes(checked: &Checked<'_>, request: &Request, rows: &[Row], simd: Simd) -> [u32; 4] {
+fn changes(checked: &Checked<'_>, request: &Request, rows: &[Row]) -> [u32; 4] {
     let (mut olds, mut changes) = ([Row::ZERO; 4], [0; 4]);
-    checked.load(&mut olds, request.half, simd);
+    checked.load(&mut olds, request.half, Simd::PORTABLE);
     let mask = ones(8 * request.size) as u32;
     for dword in 0..request.size.div_ceil(4) as usize {
         let (old, new) = (

@@ -15,6 +15,19 @@ pub struct Request {
     pub size: u32,
 }
 
+/// Turns the low and high dwords of addresses into `offsets`, and gives their base; unless the lanes
+/// lie too far apart.
+#[inline(always)]
+pub fn rebase([low, high]: [&Half; 2], lanes: u32, offsets: &mut Half) -> Option<u64> {
+    let first = lanes.trailing_zeros() as usize % HALF;
+    let base = join(low[first], high[first]).wrapping_sub(1 << 30);
+    *offsets = half_from(|lane| low[lane].wrapping_sub(base as u32));
+    let far = half_where(|lane| {
+        high[lane].wrapping_sub((low[lane] < base as u32).into()) != (base >> 32) as u32
+    });
+    (far & lanes == 0).then_some(base)
+}
+
 impl Request {
     #[inline(always)]
     pub fn from_addresses(
@@ -23,33 +36,28 @@ impl Request {
         size: u32,
         address: impl Fn(usize) -> u64,
     ) -> Request {
-        let (mut low, mut high) = ([0; HALF], [0; HALF]);
+        let (mut low, mut high, mut offsets) = ([0; HALF], [0; HALF], [0; HALF]);
         for lane in 0..HALF {
             let address = address(lane);
             (low[lane], high[lane]) = (address as u32, (address >> 32) as u32);
         }
-        Request::from_dwords(half, lanes, size, [&low, &high])
-    }
-
-    #[inline(always)]
-    pub fn from_dwords(half: usize, lanes: u32, size: u32, [low, high]: [&Half; 2]) -> Request {
-        let first = lanes.trailing_zeros() as usize % HALF;
-        let base = join(low[first], high[first]).wrapping_sub(1 << 30);
-        let offsets = half_from(|lane| low[lane].wrapping_sub(base as u32));
-        let highs = half_from(|lane| {
-            high[lane]
-                .wrapping_sub((base >> 32) as u32)
-                .wrapping_sub((low[lane] < base as u32).into())
-        });
-        let is_far = highs.iter().fold(0, |all, high| all | high) != 0
-            && half_where(|lane| highs[lane] != 0) & lanes != 0;
-        Request {
-            base,
-            offsets,
-            far: is_far.then(|| Box::new(highs)),
-            half,
-            lanes,
-            size,
+        match rebase([&low, &high], lanes, &mut offsets) {
+            Some(base) => Request {
+                base,
+                offsets,
+                far: None,
+                half,
+                lanes,
+                size,
+            },
+            None => Request {
+                base: 0,
+                offsets: low,
+                far: Some(high.into()),
+                half,
+                lanes,
+                size,
+            },
         }
     }
 

@@ -21,6 +21,7 @@ use crate::memory::request::{Access, Direction};
 use crate::memory::scope::{Caches, Scope};
 use crate::memory::space::Space;
 use crate::row::HALF;
+use crate::simd::Simd;
 use crate::step::Traffic;
 use crate::watch::Taken;
 
@@ -116,6 +117,7 @@ struct Rules<'a> {
     caches: Caches,
     /// The waves of a cluster.
     slots: u64,
+    simd: Simd,
 }
 
 impl Rules<'_> {
@@ -271,6 +273,7 @@ impl<'a> GlobalRaces<'a> {
                 dispatch,
                 caches,
                 slots: dispatch.waves_in_cluster() as u64,
+                simd: Simd::detect(),
             },
             pages: Pages::default(),
         }
@@ -327,21 +330,15 @@ impl<'a> GlobalRaces<'a> {
             let ([latest, other], count) = (&mut page.reads, count.min(PAGE - first));
             meets_writes |= !page.writes.is_empty();
             let read = packed.map_or(0, |packed| packed | u64::from(bytes));
-            for (latest, other) in latest[first..][..count]
-                .iter_mut()
-                .zip(&mut other[first..][..count])
-            {
-                *other = if (*latest ^ read) >> WAVE_SHIFT == 0 {
-                    *other
-                } else {
-                    *latest
-                };
-                *latest = read
-                    | if (*latest ^ read) >> 4 == 0 {
-                        *latest
-                    } else {
-                        0
-                    };
+            let (latest, other) = (&mut latest[first..][..count], &mut other[first..][..count]);
+            match count {
+                ..8 => note_reads(read, latest, other),
+                _ => rules.simd.run(
+                    &read,
+                    latest,
+                    #[inline(always)]
+                    |&read, latest| note_reads(read, latest, other),
+                ),
             }
             count
         };
@@ -463,6 +460,17 @@ impl<'a> GlobalRaces<'a> {
                 order.acquire(own.stamp.slot, &page.updates);
             }
         });
+    }
+}
+
+#[inline(always)]
+fn note_reads(read: Read, latest: &mut [Read], other: &mut [Read]) {
+    for (latest, other) in latest.iter_mut().zip(other) {
+        // Written with masks, since a store that may be left out would become a slow one.
+        let difference = *latest ^ read;
+        let is_own = ((difference >> WAVE_SHIFT).wrapping_sub(1) as i64 >> 63) as u64;
+        *other = *latest ^ (*latest ^ *other) & is_own;
+        *latest = read | if difference >> 4 == 0 { *latest } else { 0 };
     }
 }
 

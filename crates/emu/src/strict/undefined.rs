@@ -10,6 +10,7 @@
 use foldhash::HashMap;
 use wavesmith_isa::Encoding;
 
+use crate::barrier::Event;
 use crate::cluster::Cluster;
 use crate::dispatch::Dispatch;
 use crate::fault::{Fault, Result};
@@ -17,10 +18,11 @@ use crate::memory::request::{Access, Direction, Log};
 use crate::memory::space::Space;
 use crate::op::Context;
 use crate::operands::m0;
+use crate::program::Block;
 use crate::row::{HALF, Half, any_lane, half_where, write_lanes};
 use crate::step::{Step, Traffic};
 use crate::uses::{Register, Use};
-use crate::watch::{Taken, Watcher};
+use crate::watch::{Members, Taken, Watcher};
 use crate::wave::{Place, TEMPORARY_ROWS, Wave, code};
 
 /// What a wave and its twin start with. They differ in every bit, in sign, and as floats of every
@@ -48,11 +50,20 @@ pub struct Twin {
     origins: HashMap<Register, Origin>,
 }
 
+/// The LDS of a workgroup's twins.
+pub struct SecondLds {
+    dwords: Vec<u32>,
+    /// If so, `dwords` is not kept up to date.
+    is_same: bool,
+}
+
 pub struct Twins<'a> {
     dispatch: &'a Dispatch<'a>,
     /// How the present step went for the twin, if it took it.
     outcome: Option<Result>,
     log: Log,
+    /// Whether the last step made a register differ.
+    has_tainted: bool,
     /// The sources of that step that differ, with the lanes in which they do.
     tainted: Vec<(Origin, u64)>,
 }
@@ -62,6 +73,7 @@ impl<'a> Twins<'a> {
         Twins {
             dispatch,
             outcome: None,
+            has_tainted: false,
             log: Log {
                 is_on: true,
                 ..Log::default()
@@ -70,21 +82,25 @@ impl<'a> Twins<'a> {
         }
     }
 
-    /// Whether it may reach memory of which the twin has its own.
+    /// Whether it may reach memory in which the twin differs.
     #[inline(always)]
-    fn is_private(&self, step: &Step) -> bool {
-        let has_scratch = || match step.instruction.encoding() {
-            Encoding::Buffer => self.dispatch.scratch_size != 0,
-            encoding => encoding == Encoding::Scratch,
+    fn is_private(&self, step: &Step, lds: &SecondLds) -> bool {
+        let Traffic::Access {
+            may_reach_lds,
+            may_reach_scratch,
+            ..
+        } = step.traffic
+        else {
+            return false;
         };
-        step.traffic != Traffic::None && (step.may_reach_lds() || has_scratch())
+        (may_reach_lds && !lds.is_same) || (may_reach_scratch && self.dispatch.scratch_size != 0)
     }
 
     #[inline(never)]
     fn take(
         &mut self,
         twin: &mut Twin,
-        lds: &mut Vec<u32>,
+        lds: &mut SecondLds,
         next: Taken<'_>,
         context: &mut Context,
     ) {
@@ -118,6 +134,9 @@ impl<'a> Twins<'a> {
         let may_store_taint = !self.tainted.is_empty() || step.is_copy();
         (self.log.keeps_values, context.port.log.keeps_values) = (may_store_taint, may_store_taint);
         self.log.clear();
+        if step.may_reach_lds() && std::mem::take(&mut lds.is_same) {
+            lds.dwords.copy_from_slice(&context.port.lds);
+        }
         let has_changed = context.port.has_changed;
         self.change_places(lds, context, true);
         self.outcome = Some(
@@ -130,9 +149,9 @@ impl<'a> Twins<'a> {
     }
 
     /// Gives the port the twin's memory, or its own again. The twin leaves global memory alone.
-    fn change_places(&mut self, lds: &mut Vec<u32>, context: &mut Context, is_twin: bool) {
+    fn change_places(&mut self, lds: &mut SecondLds, context: &mut Context, is_twin: bool) {
         let port = &mut context.port;
-        std::mem::swap(&mut port.lds, lds);
+        std::mem::swap(&mut port.lds, &mut lds.dwords);
         std::mem::swap(&mut port.log, &mut self.log);
         (port.is_dry, port.rules.fill) = (is_twin, FILLS[usize::from(is_twin)]);
     }
@@ -175,7 +194,8 @@ impl<'a> Twins<'a> {
                 updated
             };
             let lanes = differing(&twin.wave, taken.wave, used.register, !0) & !answered;
-            twin.taints[used.register.index()] = lanes;
+            self.has_tainted |=
+                lanes & !std::mem::replace(&mut twin.taints[used.register.index()], lanes) != 0;
             if lanes & used.lanes(taken.wave) != 0
                 && let Some(origin) = self.origin(!0, taken, log)
             {
@@ -246,7 +266,7 @@ impl<'a> Twins<'a> {
 
 impl Watcher for Twins<'_> {
     /// A twin for each slot, and a second LDS for each workgroup.
-    type Cluster = (Vec<Twin>, Vec<Vec<u32>>);
+    type Cluster = (Vec<Twin>, Vec<SecondLds>);
 
     fn admit(&mut self, cluster: &Cluster) -> Self::Cluster {
         let twins = cluster.slots.iter().map(|slot| {
@@ -263,27 +283,48 @@ impl Watcher for Twins<'_> {
                 origins: HashMap::default(),
             }
         });
-        let second_lds = cluster
-            .groups
-            .iter()
-            .map(|group| vec![FILLS[1]; group.lds.len()]);
+        let second_lds = cluster.groups.iter().map(|group| SecondLds {
+            dwords: vec![FILLS[1]; group.lds.len()],
+            is_same: group.lds.is_empty(),
+        });
         (twins.collect(), second_lds.collect())
+    }
+
+    fn is_calm(&self, (twins, _): &Self::Cluster, block: &Block, slot: usize, wave: &Wave) -> bool {
+        let (taints, exec) = (&twins[slot].taints, wave.exec());
+        block
+            .registers()
+            .iter()
+            .all(|&(register, reach)| taints[register.index()] & reach.lanes(exec) == 0)
+    }
+
+    fn is_alert(&self) -> bool {
+        self.has_tainted
     }
 
     #[inline(always)]
     fn before(&mut self, (twins, lds): &mut Self::Cluster, next: Taken<'_>, context: &mut Context) {
-        let (twin, step) = (&mut twins[next.slot], next.step);
+        let (twin, lds, step) = (
+            &mut twins[next.slot],
+            &mut lds[next.slot / self.dispatch.waves],
+            next.step,
+        );
+        self.has_tainted = false;
         let is_clean = step
             .uses
             .iter()
             .all(|used| twin.taints[used.register.index()] == 0);
-        if self.is_private(step) || !(is_clean || twin.overwrites_taint(step, next.wave.exec())) {
-            self.take(
-                twin,
-                &mut lds[next.slot / self.dispatch.waves],
-                next,
-                context,
-            );
+        if self.is_private(step, lds)
+            || !(is_clean || twin.overwrites_taint(step, next.wave.exec()))
+        {
+            self.take(twin, lds, next, context);
+        }
+    }
+
+    /// Most kernels soon write all their LDS. From then on it costs the twins nothing.
+    fn order(&mut self, (_, lds): &mut Self::Cluster, event: Event, (groups, _): Members<'_>) {
+        if let Event::Completed { group, .. } = event {
+            lds[group].is_same = lds[group].is_same || lds[group].dwords == groups[group].lds;
         }
     }
 

@@ -57,6 +57,11 @@ pub fn meaning(operation: Operation) -> Option<(Meaning, Maker)> {
 struct OnHost<K>(PhantomData<K>);
 
 impl<K: Known<Meaning>> Kernel for OnHost<K> {
+    const SOURCE_DWORDS: [usize; 3] = match K::MEANING {
+        Meaning::Compare(_, format) => [format.dwords(), format.dwords(), 0],
+        Meaning::Classify(format) => [format.dwords(), 1, 0],
+    };
+    const IS_WIDE: bool = Self::SOURCE_DWORDS[1] == 2;
     const RESULT_DWORDS: usize = 0;
     const WRITES_FLAG: bool = true;
 

@@ -83,7 +83,19 @@ impl Meaning {
 struct OnHost<K>(PhantomData<K>);
 
 impl<K: Known<Meaning>> Kernel for OnHost<K> {
-    const RESULT_DWORDS: usize = K::MEANING.convert().result.bits().div_ceil(32) as usize;
+    const SOURCE_DWORDS: [usize; 3] = match K::MEANING.convert() {
+        Convert {
+            method: Method::ReplaceByte,
+            ..
+        } => [1; 3],
+        Convert {
+            method: Method::Random(_),
+            ..
+        } => [1, 1, 0],
+        convert => [convert.source.dwords(), 0, 0],
+    };
+    const IS_WIDE: bool = Self::SOURCE_DWORDS[0] == 2;
+    const RESULT_DWORDS: usize = K::MEANING.convert().result.dwords();
 
     #[inline(always)]
     fn lane(lane: Lane, _: u32) -> Outcome {

@@ -4,6 +4,8 @@
 //! scales a huge denominator up, and undoes 2^64 with 2^32. These follow what the compiler's
 //! sequence needs, and the flags that tinygrad's tests expect of RDNA3.
 
+use std::hint::select_unpredictable;
+
 use super::arithmetic::Arithmetic;
 use crate::number::{Layout, Real, power_of_two};
 
@@ -50,25 +52,23 @@ pub fn scale<R: Real>(
         R::of(power_of_two(-step(layout))),
     );
     let only = |chosen: R, factor: R| if value == chosen { factor } else { R::of(1.0) };
-    // Each later rule overrides those before it.
-    let rules = [
-        (exponent(numerator, layout) < lowest_safe, up, false),
-        (may_underflow, only(numerator, up), true),
-        (is_huge, down, false),
-        (is_huge & may_underflow, only(denominator, down), true),
-        (denominator.abs() < least, up, false),
-        (distance >= nearly_overflows, only(denominator, up), true),
-        (
-            (numerator == R::of(0.0)) | (denominator == R::of(0.0)),
-            R::of(f64::NAN),
-            true,
-        ),
-    ];
     let (mut factor, mut flag) = (R::of(1.0), false);
-    for (applies, its_factor, its_flag) in rules {
-        factor = if applies { its_factor } else { factor };
-        flag = if applies { its_flag } else { flag };
-    }
+    // Each later rule overrides those before it.
+    let mut rule = |applies: bool, its_factor: R, its_flag: bool| {
+        factor = select_unpredictable(applies, its_factor, factor);
+        flag = select_unpredictable(applies, its_flag, flag);
+    };
+    rule(exponent(numerator, layout) < lowest_safe, up, false);
+    rule(may_underflow, only(numerator, up), true);
+    rule(is_huge, down, false);
+    rule(is_huge & may_underflow, only(denominator, down), true);
+    rule(denominator.abs() < least, up, false);
+    rule(distance >= nearly_overflows, only(denominator, up), true);
+    rule(
+        (numerator == R::of(0.0)) | (denominator == R::of(0.0)),
+        R::of(f64::NAN),
+        true,
+    );
     (arithmetic.multiply(value, factor), flag)
 }
 

@@ -6,7 +6,7 @@ use wavesmith_isa::Operation;
 
 use super::arithmetic::{Arithmetic, Exact, Host};
 use super::estimate::{Transcendental, estimate};
-use super::kernel::{AllLanes, Kernel, Outcome};
+use super::kernel::{AllLanes, Kernel, Outcome, dwords_of};
 use super::{Lane, Maker, Variant, division};
 use crate::number::{Format, Real, power_of_two};
 use crate::simd::{Handler, Simd};
@@ -108,7 +108,17 @@ impl Meaning {
 struct OnHost<K>(PhantomData<K>);
 
 impl<K: Known<Meaning>> Kernel for OnHost<K> {
-    const RESULT_DWORDS: usize = K::MEANING.float().result.bits().div_ceil(32) as usize;
+    const SOURCE_DWORDS: [usize; 3] = match K::MEANING {
+        Meaning::Each(_, _, sources) => dwords_of(sources),
+        Meaning::Packed(_, _, count) => dwords_of([Format::F32; 3].split_at(count).0),
+        Meaning::Mixed(..) => [1; 3],
+    };
+    const IS_WIDE: bool = Self::SOURCE_DWORDS[0] == 2;
+    const MAY_DOUBT: bool = matches!(
+        (K::MEANING.float().function, K::MEANING.float().result),
+        (Function::DivisionFma, _) | (Function::Ldexp, Format::F64) | (Function::Fma, Format::Bf16)
+    );
+    const RESULT_DWORDS: usize = K::MEANING.float().result.dwords();
     const WRITES_FLAG: bool = matches!(K::MEANING.float().function, Function::DivisionScale);
 
     #[inline(always)]
@@ -117,7 +127,7 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
             signals: setting != 0,
             ..const { K::MEANING.float() }
         };
-        if const { K::MEANING.float().sources[0].bits() == 64 } {
+        if Self::IS_WIDE {
             float.on_host::<f64>(lane)
         } else {
             float.on_host::<f32>(lane)

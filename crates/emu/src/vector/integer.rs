@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use wavesmith_isa::Operation;
 
-use super::kernel::{AllLanes, Kernel, Outcome};
+use super::kernel::{AllLanes, Kernel, Outcome, dwords_of};
 use super::{Lane, Maker, Variant};
 use crate::number::{Format, ones};
 use crate::row::join;
@@ -113,7 +113,17 @@ struct OnHost<K, const CLAMPS: bool, const CARRIES: bool>(PhantomData<K>);
 impl<K: Known<Meaning>, const CLAMPS: bool, const CARRIES: bool> Kernel
     for OnHost<K, CLAMPS, CARRIES>
 {
-    const RESULT_DWORDS: usize = K::MEANING.integer().result.bits().div_ceil(32) as usize;
+    const SOURCE_DWORDS: [usize; 3] = match K::MEANING {
+        Meaning::Each(_, _, sources) => dwords_of(sources),
+        Meaning::Packed(_, _, count) => dwords_of([Format::U32; 3].split_at(count).0),
+        Meaning::MovePair | Meaning::Halves(..) => [1, 0, 0],
+    };
+    const IS_WIDE: bool = Self::RESULT_DWORDS == 2
+        && matches!(
+            K::MEANING.integer().function,
+            Function::Mul | Function::Mad | Function::Min | Function::Max
+        );
+    const RESULT_DWORDS: usize = K::MEANING.integer().result.dwords();
     const WRITES_FLAG: bool = CARRIES;
 
     #[inline(always)]

@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use super::Lane;
 use crate::fault::Result;
+use crate::number::Format;
 use crate::op::{Context, Op, detail};
-use crate::row::{HALF, has_lane, join, lanes_of, write_lanes};
-use crate::simd::{Simd, Work};
+use crate::row::{HALF, Half, has_lane, join, lane_masks, lanes_of, write_lanes};
+use crate::simd::{Simd, Work, signs};
 use crate::wave::Wave;
 
 /// What a lane gives.
@@ -41,11 +42,27 @@ impl From<(u64, bool)> for Outcome {
 
 /// A function of one lane, which is known when the emulator is compiled.
 pub trait Kernel {
+    /// The dwords that it reads of each source.
+    const SOURCE_DWORDS: [usize; 3];
+    /// Whether it computes on 64-bit numbers as such. Then it does not look at its lane's index.
+    const IS_WIDE: bool = false;
     const RESULT_DWORDS: usize = 1;
     const WRITES_FLAG: bool = false;
+    /// No kernel that writes a flag may.
+    const MAY_DOUBT: bool = false;
 
-    /// Must be `#[inline(always)]`. Sources that it leaves alone are never fetched.
+    /// Must be `#[inline(always)]`.
     fn lane(lane: Lane, setting: u32) -> Outcome;
+}
+
+/// [`Kernel::SOURCE_DWORDS`] for sources of these formats.
+pub const fn dwords_of(formats: &[Format]) -> [usize; 3] {
+    let (mut dwords, mut index) = ([0; 3], 0);
+    while index < formats.len() {
+        dwords[index] = formats[index].dwords();
+        index += 1;
+    }
+    dwords
 }
 
 /// Runs a kernel with the host's vector instructions.
@@ -53,69 +70,132 @@ pub struct AllLanes<K>(PhantomData<K>);
 
 impl<K: Kernel> Work for AllLanes<K> {
     #[inline(always)]
-    fn run(op: &Op, wave: &mut Wave, _: &mut Context, _: Simd) -> Result {
-        let mut half = 0;
-        loop {
-            run_half::<K>(op, wave, half);
-            half += 1;
-            // With a count that it could see, the compiler would build the body twice.
-            if wave.all_lanes.checked_shr(32 * half as u32).unwrap_or(0) == 0 {
-                return Ok(());
+    fn run(op: &Op, wave: &mut Wave, _: &mut Context, simd: Simd) -> Result {
+        let mut sources = [[0; 2]; 3];
+        for (source, rows) in sources.iter_mut().enumerate() {
+            for (dword, row) in rows.iter_mut().enumerate().take(K::SOURCE_DWORDS[source]) {
+                *row = op.inputs[source].in_row(wave, dword, 2 * source + dword);
             }
         }
+        for half in 0..wave.halves() {
+            run_half::<K>(op, wave, sources, half, simd);
+        }
+        Ok(())
+    }
+}
+
+/// What all lanes of a half give. Flags and doubts are masks, with every bit set or none.
+struct Outcomes<T> {
+    values: [[T; HALF]; 2],
+    flags: [T; HALF],
+    doubts: [T; HALF],
+}
+
+#[inline(always)]
+fn run_half<K: Kernel>(
+    op: &Op,
+    wave: &mut Wave,
+    sources: [[usize; 2]; 3],
+    half: usize,
+    simd: Simd,
+) {
+    let fetch = |source: usize, dword: usize| match dword < K::SOURCE_DWORDS[source] {
+        true => wave.vectors[sources[source][dword]].half(half),
+        false => &[0; HALF],
+    };
+    let sources = [
+        [fetch(0, 0), fetch(0, 1)],
+        [fetch(1, 0), fetch(1, 1)],
+        [fetch(2, 0), fetch(2, 1)],
+    ];
+    let conditions = lane_masks(wave.half_mask(op.condition, half));
+    let outcomes = match K::IS_WIDE {
+        true => on_pairs::<K>(sources, &conditions, op.setting, simd),
+        false => on_dwords::<K>(sources, &conditions, op.setting, half),
+    };
+    let mut lanes = wave.half_mask(op.lanes, half);
+    if K::WRITES_FLAG {
+        wave.set_scalar(
+            op.outputs[0].wrapping_add(half as u8),
+            signs(&outcomes.flags) & lanes,
+        );
+    } else if K::MAY_DOUBT && signs(&outcomes.doubts) & lanes != 0 {
+        run_exactly(op, wave, half, signs(&outcomes.doubts) & lanes);
+        lanes &= !signs(&outcomes.doubts);
+    }
+    for dword in 0..K::RESULT_DWORDS {
+        write_lanes(
+            wave.vectors[usize::from(op.result) + dword].half_mut(half),
+            &outcomes.values[dword],
+            lanes,
+        );
     }
 }
 
 #[inline(always)]
-fn run_half<K: Kernel>(op: &Op, wave: &mut Wave, half: usize) {
-    let mut lanes = wave.half_mask(op.lanes, half);
-    let (mut low, mut high, mut flags, mut doubts) = ([0; HALF], [0; HALF], 0, 0);
-    {
-        let [a, b, c] = &op.inputs;
-        let (mut a0, mut a1, mut b0, mut b1, mut c0, mut c1) = (None, None, None, None, None, None);
-        let a = [
-            a.half(wave, 0, half, &mut a0),
-            a.half(wave, 1, half, &mut a1),
-        ];
-        let b = [
-            b.half(wave, 0, half, &mut b0),
-            b.half(wave, 1, half, &mut b1),
-        ];
-        let c = [
-            c.half(wave, 0, half, &mut c0),
-            c.half(wave, 1, half, &mut c1),
-        ];
-        let (condition, setting) = (wave.half_mask(op.condition, half), op.setting);
-        for index in 0..HALF {
-            let lane = Lane {
-                sources: [
-                    join(a[0][index], a[1][index]),
-                    join(b[0][index], b[1][index]),
-                    join(c[0][index], c[1][index]),
-                ],
-                condition: has_lane(condition, index),
-                index: (HALF * half + index) as u32,
-            };
-            let outcome = K::lane(lane, setting);
-            (low[index], high[index]) = (outcome.value as u32, (outcome.value >> 32) as u32);
-            flags |= u32::from(outcome.flag) << index;
-            doubts |= u32::from(outcome.is_doubtful) << index;
-        }
+fn on_dwords<K: Kernel>(
+    [a, b, c]: [[&Half; 2]; 3],
+    conditions: &Half,
+    setting: u32,
+    half: usize,
+) -> Outcomes<u32> {
+    let mut all = Outcomes {
+        values: [[0; HALF]; 2],
+        flags: [0; HALF],
+        doubts: [0; HALF],
+    };
+    for index in 0..HALF {
+        let lane = Lane {
+            sources: [
+                join(a[0][index], a[1][index]),
+                join(b[0][index], b[1][index]),
+                join(c[0][index], c[1][index]),
+            ],
+            condition: (conditions[index] as i32) < 0,
+            index: (HALF * half + index) as u32,
+        };
+        let outcome = K::lane(lane, setting);
+        (all.values[0][index], all.values[1][index]) =
+            (outcome.value as u32, (outcome.value >> 32) as u32);
+        all.flags[index] = u32::from(outcome.flag).wrapping_neg();
+        all.doubts[index] = u32::from(outcome.is_doubtful).wrapping_neg();
     }
-    flags &= lanes;
-    if doubts & lanes != 0 {
-        flags = flags & !doubts | run_exactly(op, wave, half, doubts & lanes);
-        lanes &= !doubts;
+    all
+}
+
+#[inline(always)]
+fn on_pairs<K: Kernel>(
+    [a, b, c]: [[&Half; 2]; 3],
+    conditions: &Half,
+    setting: u32,
+    simd: Simd,
+) -> Outcomes<u32> {
+    let (a, b, c, conditions) = (
+        simd.pair_up(a),
+        simd.pair_up(b),
+        simd.pair_up(c),
+        simd.pair_up([conditions; 2]),
+    );
+    let mut all = Outcomes {
+        values: [[0; HALF]; 2],
+        flags: [0; HALF],
+        doubts: [0; HALF],
+    };
+    for index in 0..HALF {
+        let lane = Lane {
+            sources: [a[index], b[index], c[index]],
+            condition: (conditions[index] as i64) < 0,
+            index: 0,
+        };
+        let outcome = K::lane(lane, setting);
+        all.values[0][index] = outcome.value;
+        all.flags[index] = u64::from(outcome.flag).wrapping_neg();
+        all.doubts[index] = u64::from(outcome.is_doubtful).wrapping_neg();
     }
-    let result = usize::from(op.result);
-    if K::RESULT_DWORDS >= 1 {
-        write_lanes(wave.vectors[result].half_mut(half), &low, lanes);
-    }
-    if K::RESULT_DWORDS == 2 {
-        write_lanes(wave.vectors[result + 1].half_mut(half), &high, lanes);
-    }
-    if K::WRITES_FLAG {
-        wave.set_scalar(op.outputs[0].wrapping_add(half as u8), flags);
+    Outcomes {
+        values: simd.take_apart(&all.values[0]),
+        flags: simd.take_apart(&all.flags)[0],
+        doubts: simd.take_apart(&all.doubts)[0],
     }
 }
 

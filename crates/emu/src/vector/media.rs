@@ -34,6 +34,8 @@ pub struct Media {
 struct OnHost<K, const CLAMPS: bool>(PhantomData<K>);
 
 impl<K: Known<Meaning>, const CLAMPS: bool> Kernel for OnHost<K, CLAMPS> {
+    const SOURCE_DWORDS: [usize; 3] = [1; 3];
+
     #[inline(always)]
     fn lane(lane: Lane, signed: u32) -> Outcome {
         u64::from(

@@ -41,14 +41,15 @@ impl Rows {
     }
 }
 
-/// Defines a kernel of one dword or two.
+/// Defines a kernel whose result is as wide as its first source.
 macro_rules! kernel {
-    ($(#[$doc:meta])* $name:ident, $dwords:literal, |$sources:pat_param, $setting:pat_param| $value:expr) => {
+    ($(#[$doc:meta])* $name:ident, $source_dwords:expr, |$sources:pat_param, $setting:pat_param| $value:expr) => {
         $(#[$doc])*
         struct $name;
 
         impl Kernel for $name {
-            const RESULT_DWORDS: usize = $dwords;
+            const SOURCE_DWORDS: [usize; 3] = $source_dwords;
+            const RESULT_DWORDS: usize = $source_dwords[0];
 
             #[inline(always)]
             fn lane(Lane { sources: $sources, .. }: Lane, $setting: u32) -> Outcome {
@@ -58,12 +59,12 @@ macro_rules! kernel {
     };
 }
 
-kernel!(Copy, 1, |[value, ..], _| value as u32);
+kernel!(Copy, [1, 0, 0], |[value, ..], _| value as u32);
 
 kernel!(
     /// The setting has a shift to the left, one to the right that extends the sign, and one more
     /// that tells how many high bits are then cleared. The other sources are masks.
-    Select, 1, |[value, cleared, flipped], setting| {
+    Select, [1; 3], |[value, cleared, flipped], setting| {
         let [left, right, unused, _] = setting.to_le_bytes().map(|shift| shift & 31);
         let extended = ((value as u32) << left) as i32 >> right;
         extended as u32 & !0 >> unused & !(cleared as u32) ^ flipped as u32
@@ -72,10 +73,10 @@ kernel!(
 
 kernel!(
     /// The setting has the sign bit if it is cleared, and below that whether it is flipped.
-    Signs, 1, |[value, ..], setting| value as u32 & !(setting & 1 << 31) ^ setting << 31
+    Signs, [1, 0, 0], |[value, ..], setting| value as u32 & !(setting & 1 << 31) ^ setting << 31
 );
 
-kernel!(WideSigns, 2, |[value, ..], setting| {
+kernel!(WideSigns, [2, 0, 0], |[value, ..], setting| {
     join(
         value as u32,
         (value >> 32) as u32 & !(setting & 1 << 31) ^ setting << 31,
@@ -84,18 +85,18 @@ kernel!(WideSigns, 2, |[value, ..], setting| {
 
 kernel!(
     /// A half from each source. The setting has the shift of each.
-    Halves, 1, |[low, high, _], setting| low as u32 >> (setting & 16) & 0xffff | high as u32 >> (setting >> 8 & 16) << 16
+    Halves, [1, 1, 0], |[low, high, _], setting| low as u32 >> (setting & 16) & 0xffff | high as u32 >> (setting >> 8 & 16) << 16
 );
 
 kernel!(
     /// The setting has the bits of the exponent.
-    Flush, 1, |[value, ..], exponent| {
+    Flush, [1, 0, 0], |[value, ..], exponent| {
         let sign = exponent << 1 & !exponent;
         value as u32 & if value as u32 & exponent == 0 { sign } else { !0 }
     }
 );
 
-kernel!(WideFlush, 2, |[value, ..], _| {
+kernel!(WideFlush, [2, 0, 0], |[value, ..], _| {
     let (low, high) = (value as u32, (value >> 32) as u32);
     let is_denormal = high & (Layout::F64.exponent_mask() >> 32) as u32 == 0;
     join(
@@ -107,7 +108,7 @@ kernel!(WideFlush, 2, |[value, ..], _| {
 kernel!(
     /// Positive floats are in the order of their bits. The setting has the bits of the exponent,
     /// and in its lowest bit whether a NaN is kept.
-    Clamp, 1, |[value, ..], setting| {
+    Clamp, [1, 0, 0], |[value, ..], setting| {
         let infinity = setting & !1;
         let (sign, one) = (infinity << 1 & !infinity, infinity >> 1 & infinity);
         let bits = value as u32 & (sign | (sign - 1));
@@ -117,7 +118,7 @@ kernel!(
     }
 );
 
-kernel!(WideClamp, 2, |[value, ..], keeps_nan| {
+kernel!(WideClamp, [2, 0, 0], |[value, ..], keeps_nan| {
     let number = f64::from_bits(value);
     let raised = if number > 0.0 { number } else { 0.0 };
     let clamped = if raised < 1.0 { raised } else { 1.0 };
@@ -131,7 +132,7 @@ kernel!(WideClamp, 2, |[value, ..], keeps_nan| {
 kernel!(
     /// The second source is the old register. The setting has the unused bits of the field, its
     /// shift, and whether the sign is extended or the rest kept.
-    Deposit, 1, |[value, old, _], setting| {
+    Deposit, [1, 1, 0], |[value, old, _], setting| {
         let [unused, shift, extends, keeps] = setting.to_le_bytes().map(|byte| byte & 31);
         let field = u32::MAX >> unused << shift;
         let placed = (((value as u32) << unused) as i32 >> unused << shift) as u32;

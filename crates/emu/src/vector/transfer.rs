@@ -107,7 +107,7 @@ impl Source {
     }
 
     pub fn dwords(&self) -> usize {
-        self.format.bits().div_ceil(32) as usize
+        self.format.dwords()
     }
 }
 
