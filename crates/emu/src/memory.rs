@@ -150,7 +150,7 @@ impl Lowering<'_> {
             };
         }
         let handler = sized!(1 2 4 8 12 16);
-        for half in 0..self.operands.instruction.wave_size().lanes() / 32 {
+        for half in 0..self.out.halves as u32 {
             let op = self.op(handler, &[rows.input()]);
             self.out.push(Op {
                 result: rows.first,

@@ -13,9 +13,9 @@ use crate::memory::tensor::TileCopy;
 use crate::memory::transposition::Transposition;
 use crate::row::{Half, Row, join};
 use crate::simd::{Handler, Simd};
-use crate::vector::Computation;
 use crate::vector::dpp::Dpp;
-use crate::wave::{Mode, Place, SPARE_ROWS, TEMPORARY_ROWS, Wave, code};
+use crate::vector::{Computation, Width};
+use crate::wave::{Mode, Place, TEMPORARY_ROWS, Wave, code};
 use crate::wide::Wide;
 
 /// What an op can reach beside its wave. Each thread has one.
@@ -93,30 +93,11 @@ impl Input {
         join(self.constant[0], self.constant[1])
     }
 
-    /// The row that has the low or the high dword of each lane: the register itself, or else the
-    /// spare row with this number.
-    #[inline(always)]
-    pub fn in_row(&self, wave: &mut Wave, dword: usize, spare: usize) -> usize {
-        let row = usize::from(self.row) + dword;
-        if row < wave.vectors.len() {
-            return row;
-        }
-        let (value, is_wide) = (self.dword(wave, dword), wave.halves() == 2);
-        let row = wave.vectors.len().wrapping_sub(1 + spare);
-        *wave.vectors[row].half_mut(0) = [value; _];
-        if is_wide {
-            *wave.vectors[row].half_mut(1) = [value; _];
-        }
-        row
-    }
-
     /// The low or the high dword of each lane of a half.
     #[inline(always)]
-    pub fn half(&self, wave: &Wave, dword: usize, half: usize) -> Half {
-        match wave.vectors.get(usize::from(self.row) + dword) {
-            Some(row) => *row.half(half),
-            None => [self.dword(wave, dword); _],
-        }
+    pub fn half(&self, wave: &Wave, dword: usize, half: usize, simd: Simd) -> Half {
+        let row = wave.vectors.get(usize::from(self.row) + dword);
+        simd.copy_or_spread(row.map(|row| row.half(half)), || self.dword(wave, dword))
     }
 
     pub fn whole_row(&self, wave: &Wave, dword: usize) -> Row {
@@ -203,6 +184,8 @@ impl Op {
 pub struct Emitter {
     pub ops: Vec<Op>,
     pub simd: Simd,
+    /// The halves of a wave.
+    pub halves: usize,
     /// The mode that the next instruction runs in.
     pub mode: Mode,
     first_temporary: u16,
@@ -211,13 +194,21 @@ pub struct Emitter {
 }
 
 impl Emitter {
-    pub fn new(simd: Simd, mode: Mode, rows: u16) -> Emitter {
+    pub fn new(simd: Simd, wave: &Wave, rows: u16) -> Emitter {
         Emitter {
             ops: Vec::new(),
             simd,
-            mode,
+            halves: wave.halves(),
+            mode: wave.mode,
             first_temporary: rows,
             scalars_taken: 0,
+        }
+    }
+
+    pub fn width(&self) -> Width {
+        Width {
+            simd: self.simd,
+            halves: self.halves,
         }
     }
 
@@ -230,7 +221,7 @@ impl Emitter {
     }
 
     pub fn temporary_row(&self, index: usize) -> u16 {
-        assert!(index < TEMPORARY_ROWS - SPARE_ROWS);
+        assert!(index < TEMPORARY_ROWS);
         self.first_temporary + index as u16
     }
 

@@ -146,7 +146,7 @@ impl Program {
 
     /// An instruction that cannot be run ends the block before it, and is a fault when it is reached.
     fn decode(&self, kernel: &Kernel, wave: &Wave) -> Result<Block> {
-        let mut out = Emitter::new(self.simd, wave.mode, self.allocation.rows);
+        let mut out = Emitter::new(self.simd, wave, self.allocation.rows);
         let (mut steps, mut waits) = (Vec::<Step>::new(), Summary::new());
         let (mut end, mut is_relative) = (wave.address, false);
         let (index, is_indexed) = (wave.uniform(self.m0) as u32, wave.mode.has(self.indexing));

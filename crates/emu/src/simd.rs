@@ -118,6 +118,33 @@ impl Simd {
         !matches!(self.0, Level::Portable)
     }
 
+    /// A copy of `half`, or else `value` in every lane, without a trip through memory.
+    #[inline(always)]
+    pub fn copy_or_spread(self, half: Option<&Half>, value: impl FnOnce() -> u32) -> Half {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_wide_moves() {
+            use std::arch::x86_64::*;
+            // SAFETY: `detect` found AVX2, and each load stays in the half. With plain dwords, the
+            // compiler would choose between the two in memory.
+            let (a, b, c, d) = unsafe {
+                match half.map(|half| half.as_ptr().cast::<__m256i>()) {
+                    Some(at) => (
+                        _mm256_loadu_si256(at),
+                        _mm256_loadu_si256(at.add(1)),
+                        _mm256_loadu_si256(at.add(2)),
+                        _mm256_loadu_si256(at.add(3)),
+                    ),
+                    None => {
+                        let spread = _mm256_set1_epi32(value() as i32);
+                        (spread, spread, spread, spread)
+                    }
+                }
+            };
+            return bytemuck::cast([a, b, c, d]);
+        }
+        half.map_or_else(|| [value(); HALF], |half| *half)
+    }
+
     /// The 64-bit value of each lane, from its low and its high dword, in the order that is quickest.
     #[inline(always)]
     pub fn pair_up(self, [low, high]: [&Half; 2]) -> [u64; HALF] {

@@ -25,9 +25,10 @@ use wavesmith_isa::{Gpu, Operation};
 
 use self::arithmetic::Exact;
 use self::kernel::Outcome;
+pub use self::kernel::Width;
 pub use self::lower::lower;
 use crate::matrix::Dot;
-use crate::simd::{Handler, Simd};
+use crate::simd::Handler;
 use crate::wave::Mode;
 
 /// What an instruction asks of its operation's handler.
@@ -38,7 +39,7 @@ pub struct Variant {
 }
 
 /// Gives the handler that was built for a row of the tables, if the host has vectors for it.
-pub type Maker = fn(Simd, Variant) -> Option<Handler>;
+pub type Maker = fn(Width, Variant) -> Option<Handler>;
 
 #[derive(Clone)]
 pub enum Meaning {
@@ -115,7 +116,7 @@ impl Computation {
     }
 
     /// The handler for it, and the setting that this reads.
-    fn bind(&self, maker: Maker, simd: Simd, writes_mask: bool) -> (Handler, u32) {
+    fn bind(&self, maker: Maker, width: Width, writes_mask: bool) -> (Handler, u32) {
         let (is_usual, clamps, setting) = match *self {
             Computation::Integer(integer) => (true, integer.clamp, integer.truth_table.into()),
             Computation::Float(float, exact) => (exact.is_usual(), false, float.signals.into()),
@@ -124,7 +125,7 @@ impl Computation {
             Computation::Media(media) => (true, media.clamp, media.signed),
         };
         let on_host = maker(
-            simd,
+            width,
             Variant {
                 clamps,
                 writes_mask,

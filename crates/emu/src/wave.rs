@@ -107,9 +107,7 @@ impl Mode {
 }
 
 /// The rows after a wave's registers, which carry values between the ops of an instruction.
-pub const TEMPORARY_ROWS: usize = 10 + SPARE_ROWS;
-/// The last of those, in which a handler spreads its scalar sources over the lanes.
-pub const SPARE_ROWS: usize = 6;
+pub const TEMPORARY_ROWS: usize = 10;
 
 /// Registers and private memory. `vectors` holds the VGPRs, the AGPRs and the temporary rows.
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ use super::space::{LDS_APERTURE, OWN_SCRATCH};
 use crate::op::{Emitter, Input};
 use crate::operands::{Operands, Placed};
 use crate::row::{HALF, Half, any_lane, half_from, half_where, join};
+use crate::simd::Simd;
 use crate::wave::{Place, Wave};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -246,7 +247,7 @@ impl Addressing {
         }
         let offset = (i64::from(self.offset) + i64::from(step)) as u64;
         let (low, base) = (
-            self.vector.half(wave, 0, half),
+            self.vector.half(wave, 0, half, Simd::PORTABLE),
             self.scalars[0].uniform(wave).wrapping_add(offset),
         );
         let request = match self.base {
@@ -278,7 +279,7 @@ impl Addressing {
                 extended.wrapping_mul(self.unit.into()).wrapping_add(base)
             }),
             Base::Vector | Base::Window(_) => {
-                let high = self.vector.half(wave, 1, half);
+                let high = self.vector.half(wave, 1, half, Simd::PORTABLE);
                 Request::from_addresses(half, lanes, size, |lane| {
                     join(low[lane], high[lane]).wrapping_add(offset)
                 })
@@ -350,7 +351,7 @@ impl Addressing {
         };
         let register = |is_given: bool, dword: usize| {
             if is_given {
-                self.vector.half(wave, dword, half)
+                self.vector.half(wave, dword, half, Simd::PORTABLE)
             } else {
                 [0; HALF]
             }

@@ -293,7 +293,7 @@ pub struct Update;
 
 impl Work for Update {
     #[inline(always)]
-    fn run(op: &Op, wave: &mut Wave, context: &mut Context, _: Simd) -> Result {
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result {
         let transfer = detail!(op, Memory);
         let Meaning::Update(function, format) = transfer.meaning else {
             unreachable!("only an update has this handler");
@@ -303,7 +303,7 @@ impl Work for Update {
         for piece in pieces(op, wave, size) {
             for (index, row) in sent.iter_mut().enumerate() {
                 *row.half_mut(piece.half) = if index % 2 < dwords {
-                    op.inputs[index / 2].half(wave, index % 2, piece.half)
+                    op.inputs[index / 2].half(wave, index % 2, piece.half, simd)
                 } else {
                     [0; HALF]
                 };

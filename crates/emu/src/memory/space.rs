@@ -267,11 +267,10 @@ impl Regions {
     #[inline(always)]
     pub fn find(&mut self, address: u64) -> Option<&Region> {
         let holds = |region: &Arc<Region>| address.wrapping_sub(region.address) < region.size;
-        let index = self
-            .recent
-            .iter()
-            .position(holds)
-            .or_else(|| self.fetch(address))?;
+        let index = match self.recent.iter().position(holds) {
+            Some(index) => index,
+            None => self.fetch(address)?,
+        };
         Some(&self.recent[index])
     }
 

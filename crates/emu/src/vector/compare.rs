@@ -5,10 +5,10 @@ use std::marker::PhantomData;
 use wavesmith_isa::Operation;
 
 use super::arithmetic::{Arithmetic, Host};
-use super::kernel::{AllLanes, Kernel, Outcome};
-use super::{Lane, Maker, Variant};
+use super::kernel::{Kernel, Outcome};
+use super::{Lane, Maker, Variant, Width};
 use crate::number::Format;
-use crate::simd::{Handler, Simd};
+use crate::simd::Handler;
 use crate::table::{Known, known_row as row};
 
 /// In the hardware's order, where the bits stand for less, equal, greater and unordered.
@@ -61,6 +61,10 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
         Meaning::Compare(_, format) => [format.dwords(), format.dwords(), 0],
         Meaning::Classify(format) => [format.dwords(), 1, 0],
     };
+    const IS_LIGHT: bool = matches!(
+        K::MEANING,
+        Meaning::Compare(_, Format::U32 | Format::I32 | Format::F32)
+    );
     const IS_WIDE: bool = Self::SOURCE_DWORDS[1] == 2;
     const RESULT_DWORDS: usize = 0;
     const WRITES_FLAG: bool = true;
@@ -71,8 +75,8 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
     }
 }
 
-fn handler<K: Known<Meaning>>(simd: Simd, _: Variant) -> Option<Handler> {
-    simd.vector_handler::<AllLanes<OnHost<K>>>()
+fn handler<K: Known<Meaning>>(width: Width, _: Variant) -> Option<Handler> {
+    width.handler::<OnHost<K>>()
 }
 
 impl Meaning {

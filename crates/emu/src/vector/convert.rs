@@ -5,10 +5,10 @@ use std::marker::PhantomData;
 use wavesmith_isa::Operation;
 
 use super::arithmetic::{Arithmetic, Host};
-use super::kernel::{AllLanes, Kernel, Outcome};
-use super::{Lane, Maker, Variant};
+use super::kernel::{Kernel, Outcome};
+use super::{Lane, Maker, Variant, Width};
 use crate::number::{Format, Real, Rounding};
-use crate::simd::{Handler, Simd};
+use crate::simd::Handler;
 use crate::table::{Known, known_row as row};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +94,7 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
         } => [1, 1, 0],
         convert => [convert.source.dwords(), 0, 0],
     };
+    const IS_LIGHT: bool = matches!(K::MEANING, Meaning::One(_, Format::F32, _)) && !Self::IS_WIDE;
     const IS_WIDE: bool = Self::SOURCE_DWORDS[0] == 2;
     const RESULT_DWORDS: usize = K::MEANING.convert().result.dwords();
 
@@ -112,8 +113,8 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
     }
 }
 
-fn handler<K: Known<Meaning>>(simd: Simd, _: Variant) -> Option<Handler> {
-    simd.vector_handler::<AllLanes<OnHost<K>>>()
+fn handler<K: Known<Meaning>>(width: Width, _: Variant) -> Option<Handler> {
+    width.handler::<OnHost<K>>()
 }
 
 impl Convert {

@@ -291,7 +291,7 @@ impl PartEmitter<'_> {
 
     fn bound(&self, computation: Computation, maker: Maker, inputs: &[Input], rows: Rows) -> Op {
         let (handler, setting) =
-            computation.bind(maker, self.out.simd, !self.part.flags.is_empty());
+            computation.bind(maker, self.out.width(), !self.part.flags.is_empty());
         Op {
             result: rows.first,
             lanes: rows.lanes,

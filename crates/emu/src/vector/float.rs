@@ -6,10 +6,10 @@ use wavesmith_isa::Operation;
 
 use super::arithmetic::{Arithmetic, Exact, Host};
 use super::estimate::{Transcendental, estimate};
-use super::kernel::{AllLanes, Kernel, Outcome, dwords_of};
-use super::{Lane, Maker, Variant, division};
+use super::kernel::{Kernel, Outcome, dwords_of};
+use super::{Lane, Maker, Variant, Width, division};
 use crate::number::{Format, Real, power_of_two};
-use crate::simd::{Handler, Simd};
+use crate::simd::Handler;
 use crate::table::{Known, known_row as row};
 
 /// `Min` and `Max` pass over a NaN; `Minimum` and `Maximum` give it.
@@ -114,6 +114,18 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
         Meaning::Mixed(..) => [1; 3],
     };
     const IS_WIDE: bool = Self::SOURCE_DWORDS[0] == 2;
+    const IS_LIGHT: bool = matches!(
+        (K::MEANING.float().function, K::MEANING.float().result),
+        (
+            Function::Add
+                | Function::Sub
+                | Function::Subrev
+                | Function::Mul
+                | Function::Fma
+                | Function::Choose(_),
+            Format::F32
+        )
+    );
     const MAY_DOUBT: bool = matches!(
         (K::MEANING.float().function, K::MEANING.float().result),
         (Function::DivisionFma, _) | (Function::Ldexp, Format::F64) | (Function::Fma, Format::Bf16)
@@ -135,8 +147,8 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
     }
 }
 
-fn handler<K: Known<Meaning>>(simd: Simd, _: Variant) -> Option<Handler> {
-    simd.vector_handler::<AllLanes<OnHost<K>>>()
+fn handler<K: Known<Meaning>>(width: Width, _: Variant) -> Option<Handler> {
+    width.handler::<OnHost<K>>()
 }
 
 impl Float {

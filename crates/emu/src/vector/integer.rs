@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use wavesmith_isa::Operation;
 
-use super::kernel::{AllLanes, Kernel, Outcome, dwords_of};
-use super::{Lane, Maker, Variant};
+use super::kernel::{Kernel, Outcome, dwords_of};
+use super::{Lane, Maker, Variant, Width};
 use crate::number::{Format, ones};
 use crate::row::join;
-use crate::simd::{Handler, Simd};
+use crate::simd::Handler;
 use crate::table::{Known, known_row as row};
 
 /// Shifts take the amount first, as their `rev` instructions do.
@@ -118,6 +118,7 @@ impl<K: Known<Meaning>, const CLAMPS: bool, const CARRIES: bool> Kernel
         Meaning::Packed(_, _, count) => dwords_of([Format::U32; 3].split_at(count).0),
         Meaning::MovePair | Meaning::Halves(..) => [1, 0, 0],
     };
+    const IS_LIGHT: bool = K::MEANING.integer().result.bits() != 16 && !CLAMPS && !Self::IS_WIDE;
     const IS_WIDE: bool = Self::RESULT_DWORDS == 2
         && matches!(
             K::MEANING.integer().function,
@@ -150,13 +151,13 @@ impl<K: Known<Meaning>, const CLAMPS: bool, const CARRIES: bool> Kernel
 }
 
 /// Only the variants that a function can have are built.
-fn handler<K: Known<Meaning>>(simd: Simd, variant: Variant) -> Option<Handler> {
+fn handler<K: Known<Meaning>>(width: Width, variant: Variant) -> Option<Handler> {
     if const { K::MEANING.integer().can_clamp() } && variant.clamps {
-        simd.vector_handler::<AllLanes<OnHost<K, true, true>>>()
+        width.handler::<OnHost<K, true, true>>()
     } else if const { K::MEANING.integer().can_carry() } && variant.writes_mask {
-        simd.vector_handler::<AllLanes<OnHost<K, false, true>>>()
+        width.handler::<OnHost<K, false, true>>()
     } else {
-        simd.vector_handler::<AllLanes<OnHost<K, false, false>>>()
+        width.handler::<OnHost<K, false, false>>()
     }
 }
 

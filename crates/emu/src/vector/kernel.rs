@@ -7,7 +7,7 @@ use crate::fault::Result;
 use crate::number::Format;
 use crate::op::{Context, Op, detail};
 use crate::row::{HALF, Half, has_lane, join, lane_masks, lanes_of, write_lanes};
-use crate::simd::{Simd, Work, signs};
+use crate::simd::{Handler, Simd, Work, signs};
 use crate::wave::Wave;
 
 /// What a lane gives.
@@ -46,6 +46,8 @@ pub trait Kernel {
     const SOURCE_DWORDS: [usize; 3];
     /// Whether it computes on 64-bit numbers as such. Then it does not look at its lane's index.
     const IS_WIDE: bool = false;
+    /// Whether it takes only a few host instructions, and is common.
+    const IS_LIGHT: bool = false;
     const RESULT_DWORDS: usize = 1;
     const WRITES_FLAG: bool = false;
     /// No kernel that writes a flag may.
@@ -65,20 +67,44 @@ pub const fn dwords_of(formats: &[Format]) -> [usize; 3] {
     dwords
 }
 
-/// Runs a kernel with the host's vector instructions.
-pub struct AllLanes<K>(PhantomData<K>);
+/// How ops are to run: on which vector instructions, and for waves of how many halves.
+#[derive(Clone, Copy)]
+pub struct Width {
+    pub simd: Simd,
+    pub halves: usize,
+}
 
-impl<K: Kernel> Work for AllLanes<K> {
+impl Width {
+    /// The handler of a kernel, if the host has vectors for it. Where the work is so little that a
+    /// loop over halves would show, it is built for each size of wave.
+    pub fn handler<K: Kernel>(self) -> Option<Handler> {
+        if const { K::IS_LIGHT } {
+            match self.halves {
+                1 => self.simd.vector_handler::<AllLanes<K, 1>>(),
+                _ => self.simd.vector_handler::<AllLanes<K, 2>>(),
+            }
+        } else {
+            self.simd.vector_handler::<AllLanes<K>>()
+        }
+    }
+}
+
+/// Runs a kernel on so many halves, or with 0 on those that the wave has.
+pub struct AllLanes<K, const HALVES: usize = 0>(PhantomData<K>);
+
+impl<K: Kernel, const HALVES: usize> Work for AllLanes<K, HALVES> {
     #[inline(always)]
     fn run(op: &Op, wave: &mut Wave, _: &mut Context, simd: Simd) -> Result {
-        let mut sources = [[0; 2]; 3];
-        for (source, rows) in sources.iter_mut().enumerate() {
-            for (dword, row) in rows.iter_mut().enumerate().take(K::SOURCE_DWORDS[source]) {
-                *row = op.inputs[source].in_row(wave, dword, 2 * source + dword);
+        if HALVES == 0 {
+            for half in 0..wave.halves() {
+                run_half::<K>(op, wave, half, simd);
             }
         }
-        for half in 0..wave.halves() {
-            run_half::<K>(op, wave, sources, half, simd);
+        if HALVES >= 1 {
+            run_half::<K>(op, wave, 0, simd);
+        }
+        if HALVES == 2 {
+            run_half::<K>(op, wave, 1, simd);
         }
         Ok(())
     }
@@ -92,22 +118,24 @@ struct Outcomes<T> {
 }
 
 #[inline(always)]
-fn run_half<K: Kernel>(
-    op: &Op,
-    wave: &mut Wave,
-    sources: [[usize; 2]; 3],
-    half: usize,
-    simd: Simd,
-) {
-    let fetch = |source: usize, dword: usize| match dword < K::SOURCE_DWORDS[source] {
-        true => wave.vectors[sources[source][dword]].half(half),
-        false => &[0; HALF],
-    };
-    let sources = [
-        [fetch(0, 0), fetch(0, 1)],
-        [fetch(1, 0), fetch(1, 1)],
-        [fetch(2, 0), fetch(2, 1)],
-    ];
+fn run_half<K: Kernel>(op: &Op, wave: &mut Wave, half: usize, simd: Simd) {
+    macro_rules! fetch {
+        ($source:literal) => {
+            [
+                &if K::SOURCE_DWORDS[$source] >= 1 {
+                    op.inputs[$source].half(wave, 0, half, simd)
+                } else {
+                    [0; HALF]
+                },
+                &if K::SOURCE_DWORDS[$source] == 2 {
+                    op.inputs[$source].half(wave, 1, half, simd)
+                } else {
+                    [0; HALF]
+                },
+            ]
+        };
+    }
+    let sources = [fetch!(0), fetch!(1), fetch!(2)];
     let conditions = lane_masks(wave.half_mask(op.condition, half));
     let outcomes = match K::IS_WIDE {
         true => on_pairs::<K>(sources, &conditions, op.setting, simd),

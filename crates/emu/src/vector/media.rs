@@ -4,9 +4,9 @@ use std::marker::PhantomData;
 
 use wavesmith_isa::Operation;
 
-use super::kernel::{AllLanes, Kernel, Outcome};
-use super::{Lane, Maker, Variant};
-use crate::simd::{Handler, Simd};
+use super::kernel::{Kernel, Outcome};
+use super::{Lane, Maker, Variant, Width};
+use crate::simd::Handler;
 use crate::table::{Known, known_row as row};
 
 #[derive(Clone, Copy, Debug)]
@@ -50,10 +50,10 @@ impl<K: Known<Meaning>, const CLAMPS: bool> Kernel for OnHost<K, CLAMPS> {
     }
 }
 
-fn handler<K: Known<Meaning>>(simd: Simd, variant: Variant) -> Option<Handler> {
+fn handler<K: Known<Meaning>>(width: Width, variant: Variant) -> Option<Handler> {
     match variant.clamps {
-        true => simd.vector_handler::<AllLanes<OnHost<K, true>>>(),
-        false => simd.vector_handler::<AllLanes<OnHost<K, false>>>(),
+        true => width.handler::<OnHost<K, true>>(),
+        false => width.handler::<OnHost<K, false>>(),
     }
 }
 

@@ -6,7 +6,7 @@ use super::transfer::{Field, Rest, Source};
 use crate::number::{Format, Layout};
 use crate::op::{Emitter, Input, Op};
 use crate::row::join;
-use crate::simd::Handler;
+use crate::simd::{Handler, Simd, Work};
 use crate::wave::code;
 
 /// Where an op on rows writes: the first row, and the scalars with the mask of lanes.
@@ -30,7 +30,10 @@ impl Rows {
     }
 
     fn emit<K: Kernel>(self, inputs: &[Input], setting: u32, out: &mut Emitter) -> Input {
-        let handler = out.simd.handler::<AllLanes<K>>();
+        let portable = Handler::plain(|op, wave, context| {
+            AllLanes::<K>::run(op, wave, context, Simd::PORTABLE)
+        });
+        let handler = out.width().handler::<K>().unwrap_or(portable);
         out.push(Op {
             result: self.first,
             lanes: self.lanes,
@@ -49,6 +52,7 @@ macro_rules! kernel {
 
         impl Kernel for $name {
             const SOURCE_DWORDS: [usize; 3] = $source_dwords;
+            const IS_LIGHT: bool = true;
             const RESULT_DWORDS: usize = $source_dwords[0];
 
             #[inline(always)]

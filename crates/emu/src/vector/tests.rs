@@ -9,6 +9,7 @@ use crate::memory::space::Regions;
 use crate::number::{Format, ones};
 use crate::op::{Context, Detail, Input, Op};
 use crate::row::{LANES, join};
+use crate::simd::Simd;
 use crate::wave::{Place, Wave, code};
 
 /// Mostly numbers at the edges of their format.
@@ -130,7 +131,7 @@ fn the_hosts_arithmetic_agrees_with_the_exact_one() {
                 if reads_mask { random.u64(..) } else { 0 },
                 true,
             );
-            let (on_host, setting) = computation.bind(maker, simd, has_flag);
+            let (on_host, setting) = computation.bind(maker, Width { simd, halves: 2 }, has_flag);
             for (handler, index) in [(on_host, 0), (Handler::plain(kernel::lane_by_lane), 2)] {
                 let op = Op {
                     result: 6 + u16::from(index),
