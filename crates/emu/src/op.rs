@@ -27,6 +27,8 @@ pub struct Context {
     pub staged: Vec<Row>,
     /// Room for the addresses of an access.
     pub offsets: Row,
+    /// The half of the wave that a handler for one half works on.
+    pub half: usize,
     pub ignores_traps: bool,
 }
 
@@ -40,6 +42,7 @@ impl Context {
             matrices: Unpacked::default(),
             staged,
             offsets: Row::ZERO,
+            half: 0,
             ignores_traps,
         }
     }

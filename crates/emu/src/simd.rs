@@ -99,6 +99,7 @@ impl Simd {
     #[cfg(target_arch = "x86_64")]
     pub fn vector_handler<W: Work>(self) -> Option<Handler> {
         #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
+        #[inline(never)]
         fn run<W: Work>(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
             W::run(op, wave, context, Simd(Level::Avx2))
         }

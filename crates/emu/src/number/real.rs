@@ -36,6 +36,8 @@ pub trait Real:
     fn quieted(self) -> Self;
     fn exponent_field(self) -> i32;
     fn with_exponent_field(self, field: i32) -> Self;
+    /// Whether its exponent field is at least `distance` above that of `other`.
+    fn is_above(self, other: Self, distance: i32) -> bool;
     /// An integer that is in the order of the numbers, with -0 below +0.
     fn rank(self) -> impl Ord;
     /// The sum with its last bit set if it is inexact, so that it can be rounded again.
@@ -123,6 +125,13 @@ macro_rules! real {
             fn with_exponent_field(self, field: i32) -> Self {
                 let others = self.to_bits() & !Self::INFINITY.to_bits();
                 Self::from_bits(others | (field as $unsigned) << (Self::MANTISSA_DIGITS - 1))
+            }
+
+            #[inline(always)]
+            fn is_above(self, other: Self, distance: i32) -> bool {
+                let field = |value: Self| (value.to_bits() & Self::INFINITY.to_bits()) as $signed;
+                field(self) - field(other)
+                    >= <$signed>::from(distance) << (Self::MANTISSA_DIGITS - 1)
             }
 
             #[inline(always)]

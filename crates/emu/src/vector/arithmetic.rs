@@ -26,8 +26,9 @@ pub trait Arithmetic {
     fn write(&self, format: Format, value: Self::Real, rounding: Option<Rounding>) -> u64;
     fn add(&mut self, a: Self::Real, b: Self::Real) -> Self::Real;
     fn multiply(&mut self, a: Self::Real, b: Self::Real) -> Self::Real;
-    /// `(a * b + c) * 2^exponent`
-    fn fma(&mut self, a: Self::Real, b: Self::Real, c: Self::Real, exponent: i32) -> Self::Real;
+    fn fma(&mut self, a: Self::Real, b: Self::Real, c: Self::Real) -> Self::Real;
+    /// `a * b + c`, and if it `scales`, times `2^exponent` before it is rounded.
+    fn scaled_fma(&mut self, sources: [Self::Real; 3], scales: bool, exponent: i32) -> Self::Real;
     /// `a * 2^exponent`
     fn scale(&mut self, a: Self::Real, exponent: i32) -> Self::Real;
     /// The final value in the format.
@@ -123,14 +124,20 @@ impl<R: Real> Arithmetic for Host<R> {
     }
 
     #[inline(always)]
-    fn fma(&mut self, a: R, b: R, c: R, exponent: i32) -> R {
+    fn scaled_fma(&mut self, [a, b, c]: [R; 3], scales: bool, _: i32) -> R {
+        let sum = self.fma(a, b, c);
+        self.is_doubtful |= scales & !sum.is_nan();
+        sum
+    }
+
+    #[inline(always)]
+    fn fma(&mut self, a: R, b: R, c: R) -> R {
         let product = a * b;
         let sum = if self.format.bits() == 16 {
             product.add_to_odd(c)
         } else {
             a.mul_add(b, c)
         };
-        self.is_doubtful |= (exponent != 0) & !sum.is_nan();
         if self.format == Format::Bf16 {
             // Its exponents are those of an f32, in which a product of two need not fit.
             let size = product.abs();
@@ -232,14 +239,19 @@ impl Arithmetic for Exact {
     }
 
     fn add(&mut self, a: f64, b: f64) -> f64 {
-        self.fma(a, 1.0, b, 0)
+        self.fma(a, 1.0, b)
     }
 
     fn multiply(&mut self, a: f64, b: f64) -> f64 {
-        self.fma(a, b, 0.0_f64.copysign(a * b), 0)
+        self.fma(a, b, 0.0_f64.copysign(a * b))
     }
 
-    fn fma(&mut self, a: f64, b: f64, c: f64, exponent: i32) -> f64 {
+    fn fma(&mut self, a: f64, b: f64, c: f64) -> f64 {
+        self.scaled_fma([a, b, c], false, 0)
+    }
+
+    fn scaled_fma(&mut self, [a, b, c]: [f64; 3], scales: bool, exponent: i32) -> f64 {
+        let exponent = if scales { exponent } else { 0 };
         if self.layout != Layout::F64 {
             let sum = match (a * b).add_to_odd(c) {
                 0.0 if self.rounding == Rounding::Down => -(-(a * b) - c),
@@ -255,7 +267,7 @@ impl Arithmetic for Exact {
     }
 
     fn scale(&mut self, a: f64, exponent: i32) -> f64 {
-        self.fma(a, 1.0, 0.0_f64.copysign(a), exponent)
+        self.scaled_fma([a, 1.0, 0.0_f64.copysign(a)], true, exponent)
     }
 
     fn round(&self, value: f64) -> f64 {

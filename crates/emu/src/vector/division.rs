@@ -15,10 +15,18 @@ fn step(layout: Layout) -> i32 {
     if layout == Layout::F64 { 128 } else { 64 }
 }
 
-/// The exponent field that `value` has in `layout`.
+/// Whether in `layout` the exponent field of `a` is at least `distance` above that of `b`.
 #[inline(always)]
-fn exponent<R: Real>(value: R, layout: Layout) -> i32 {
-    (value.exponent_field() - R::BIAS + layout.bias()).clamp(0, 2 * layout.bias() + 1)
+fn is_above<R: Real>(a: R, b: R, distance: i32, layout: Layout) -> bool {
+    // A wider float has exponents of its own for what are denormals and infinities there.
+    let (lowest, highest) = (layout.least_normal() / 2.0, power_of_two(layout.bias() + 1));
+    match R::BIAS == layout.bias() {
+        true => a.is_above(b, distance),
+        false => a
+            .abs()
+            .within(lowest, highest)
+            .is_above(b.abs().within(lowest, highest), distance),
+    }
 }
 
 /// `value`, which is one of the other two, scaled to keep the steps of a division normal; and
@@ -40,9 +48,8 @@ pub fn scale<R: Real>(
     } else {
         (96, 24)
     };
-    let distance = exponent(numerator, layout) - exponent(denominator, layout);
     let is_infinite = denominator.abs() == R::of(f64::INFINITY);
-    let may_underflow = (distance <= 1 - layout.bias())
+    let may_underflow = is_above(denominator, numerator, layout.bias() - 1, layout)
         | (numerator.abs() * inverse_of_least < denominator.abs())
         | (is_infinite & numerator.is_finite());
     let is_huge = denominator.abs() > inverse_of_least;
@@ -58,12 +65,20 @@ pub fn scale<R: Real>(
         factor = select_unpredictable(applies, its_factor, factor);
         flag = select_unpredictable(applies, its_flag, flag);
     };
-    rule(exponent(numerator, layout) < lowest_safe, up, false);
+    rule(
+        numerator.abs() < R::of(power_of_two(lowest_safe - layout.bias())),
+        up,
+        false,
+    );
     rule(may_underflow, only(numerator, up), true);
     rule(is_huge, down, false);
     rule(is_huge & may_underflow, only(denominator, down), true);
     rule(denominator.abs() < least, up, false);
-    rule(distance >= nearly_overflows, only(denominator, up), true);
+    rule(
+        is_above(numerator, denominator, nearly_overflows, layout),
+        only(denominator, up),
+        true,
+    );
     rule(
         (numerator == R::of(0.0)) | (denominator == R::of(0.0)),
         R::of(f64::NAN),
@@ -81,13 +96,16 @@ pub fn fma<R: Real>(
     was_scaled: bool,
     arithmetic: &mut impl Arithmetic<Real = R>,
 ) -> R {
-    let direction = if quotient.abs() >= R::of(2.0) { 1 } else { -1 };
-    let exponent = if was_scaled {
-        direction * step(arithmetic.layout())
-    } else {
-        0
-    };
-    arithmetic.fma(a, b, quotient, exponent)
+    let step = step(arithmetic.layout());
+    arithmetic.scaled_fma(
+        [a, b, quotient],
+        was_scaled,
+        if quotient.abs() >= R::of(2.0) {
+            step
+        } else {
+            -step
+        },
+    )
 }
 
 /// The quotient with its sign, or what the special cases of division give.
@@ -96,8 +114,8 @@ pub fn fix_up<R: Real>(quotient: R, denominator: R, numerator: R, layout: Layout
     let (zero, infinity) = (R::of(0.0), R::of(f64::INFINITY));
     let is_large = (numerator.abs() == infinity) | (denominator == zero);
     let is_small = (numerator == zero) | (denominator.abs() == infinity);
-    let vanishes = -(layout.bias() + layout.mantissa_bits() as i32);
-    let underflows = exponent(numerator, layout) - exponent(denominator, layout) < vanishes;
+    let vanishing = layout.bias() + layout.mantissa_bits() as i32 + 1;
+    let underflows = is_above(denominator, numerator, vanishing, layout);
     // A NaN means that the steps before overflowed.
     let mut size = if quotient.is_nan() {
         infinity

@@ -208,7 +208,7 @@ fn compute<R: Real>(
         FmaLegacy if is_zero_product => c,
         MadLegacy if is_zero_product => arithmetic.add(zero, c),
         Mul | MulLegacy => arithmetic.multiply(a, b),
-        Fma | FmaLegacy => arithmetic.fma(a, b, c, 0),
+        Fma | FmaLegacy => arithmetic.fma(a, b, c),
         Mad | MadLegacy => {
             let product = arithmetic.multiply(arithmetic.flush(a), arithmetic.flush(b));
             let product = arithmetic.flush(arithmetic.round(product));

@@ -46,7 +46,7 @@ pub trait Kernel {
     const SOURCE_DWORDS: [usize; 3];
     /// Whether it computes on 64-bit numbers as such. Then it does not look at its lane's index.
     const IS_WIDE: bool = false;
-    /// Whether it takes only a few host instructions, and is common.
+    /// Whether it is common and so short that it is worth building twice more, for a wave64.
     const IS_LIGHT: bool = false;
     const RESULT_DWORDS: usize = 1;
     const WRITES_FLAG: bool = false;
@@ -75,36 +75,48 @@ pub struct Width {
 }
 
 impl Width {
-    /// The handler of a kernel, if the host has vectors for it. Where the work is so little that a
-    /// loop over halves would show, it is built for each size of wave.
+    /// The handler of a kernel, if the host has vectors for it.
     pub fn handler<K: Kernel>(self) -> Option<Handler> {
-        if const { K::IS_LIGHT } {
-            match self.halves {
-                1 => self.simd.vector_handler::<AllLanes<K, 1>>(),
-                _ => self.simd.vector_handler::<AllLanes<K, 2>>(),
-            }
-        } else {
-            self.simd.vector_handler::<AllLanes<K>>()
+        match self.halves {
+            1 => self.simd.vector_handler::<OneHalf<K>>(),
+            _ => self.simd.vector_handler::<BothHalves<K>>(),
         }
+    }
+
+    /// A handler for any host.
+    pub fn any_handler<K: Kernel>(self) -> Handler {
+        self.handler::<K>().unwrap_or(Handler::plain(|op, wave, _| {
+            (0..wave.halves()).for_each(|half| run_half::<K>(op, wave, half, Simd::PORTABLE));
+            Ok(())
+        }))
     }
 }
 
-/// Runs a kernel on so many halves, or with 0 on those that the wave has.
-pub struct AllLanes<K, const HALVES: usize = 0>(PhantomData<K>);
+/// Runs a kernel on the half that the context names, which is the first unless [`BothHalves`] calls.
+struct OneHalf<K>(PhantomData<K>);
 
-impl<K: Kernel, const HALVES: usize> Work for AllLanes<K, HALVES> {
+impl<K: Kernel> Work for OneHalf<K> {
     #[inline(always)]
-    fn run(op: &Op, wave: &mut Wave, _: &mut Context, simd: Simd) -> Result {
-        if HALVES == 0 {
-            for half in 0..wave.halves() {
-                run_half::<K>(op, wave, half, simd);
-            }
-        }
-        if HALVES >= 1 {
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result {
+        run_half::<K>(op, wave, if K::IS_LIGHT { 0 } else { context.half }, simd);
+        Ok(())
+    }
+}
+
+/// There is no loop over the halves, out of which the compiler would hoist more than registers hold.
+struct BothHalves<K>(PhantomData<K>);
+
+impl<K: Kernel> Work for BothHalves<K> {
+    #[inline(always)]
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result {
+        if const { K::IS_LIGHT } {
             run_half::<K>(op, wave, 0, simd);
-        }
-        if HALVES == 2 {
             run_half::<K>(op, wave, 1, simd);
+        } else if let Some(one_half) = simd.vector_handler::<OneHalf<K>>() {
+            one_half.call(op, wave, context)?;
+            context.half = 1;
+            one_half.call(op, wave, context)?;
+            context.half = 0;
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! The ops on whole rows that come before a computation and after it.
 
 use super::Lane;
-use super::kernel::{AllLanes, Kernel, Outcome};
+use super::kernel::{Kernel, Outcome};
 use super::transfer::{Field, Rest, Source};
 use crate::number::{Format, Layout};
 use crate::op::{Emitter, Input, Op};
 use crate::row::join;
-use crate::simd::{Handler, Simd, Work};
+use crate::simd::Handler;
 use crate::wave::code;
 
 /// Where an op on rows writes: the first row, and the scalars with the mask of lanes.
@@ -30,10 +30,7 @@ impl Rows {
     }
 
     fn emit<K: Kernel>(self, inputs: &[Input], setting: u32, out: &mut Emitter) -> Input {
-        let portable = Handler::plain(|op, wave, context| {
-            AllLanes::<K>::run(op, wave, context, Simd::PORTABLE)
-        });
-        let handler = out.width().handler::<K>().unwrap_or(portable);
+        let handler = out.width().any_handler::<K>();
         out.push(Op {
             result: self.first,
             lanes: self.lanes,
