@@ -190,6 +190,33 @@ impl Simd {
         [0, 32].map(|shift| pairs.map(|pair| (pair >> shift) as u32))
     }
 
+    /// Whether, in each run of eight lanes, the values rise by `distance` from one to the next.
+    #[inline(always)]
+    pub fn has_stride(self, half: &Half, distance: u32) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_wide_moves() {
+            use std::arch::x86_64::*;
+            // SAFETY: `detect` found AVX2. The compiler would treat the first lane of each run apart.
+            return unsafe {
+                let ramp = _mm256_mullo_epi32(
+                    _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
+                    _mm256_set1_epi32(distance as i32),
+                );
+                let mut differences = _mm256_setzero_si256();
+                for run in half.as_chunks::<8>().0 {
+                    let expected = _mm256_add_epi32(_mm256_set1_epi32(run[0] as i32), ramp);
+                    differences = _mm256_or_si256(
+                        differences,
+                        _mm256_xor_si256(bytemuck::cast(*run), expected),
+                    );
+                }
+                _mm256_testz_si256(differences, differences) != 0
+            };
+        }
+        (0..HALF)
+            .all(|lane| half[lane] == half[lane / 8 * 8].wrapping_add(distance * (lane as u32 % 8)))
+    }
+
     /// Turns the two 4 by 4 matrices that lie side by side in `rows`. That takes four dwords of each
     /// of eight lanes to eight lanes of each of four registers, and back.
     #[inline(always)]

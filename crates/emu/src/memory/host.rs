@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::row::{HALF, Half, Row, half_from, join, lanes_of, write_lanes};
+use crate::row::{HALF, Half, Row, half_from, half_where, join, lanes_of, write_lanes};
 use crate::simd::Simd;
 
 /// What a runtime aligns its buffers to.
@@ -250,13 +250,11 @@ impl<'a> Window<'a> {
         if lanes != u32::MAX {
             write_lanes(offsets, &[first; HALF], !lanes);
         }
-        let (lowest, mut farthest) = (first - before, 0);
-        for offset in offsets.iter() {
-            farthest = offset.wrapping_sub(lowest).max(farthest);
-        }
+        let (lowest, span) = (first - before, before + after);
+        let strays = half_where(|lane| offsets[lane].wrapping_sub(lowest) > span);
         let origin = self.start.wrapping_add(base as usize);
-        let is_low = lowest + before + after < 1 << 31;
-        (farthest <= before + after).then_some(Checked {
+        let is_low = lowest + span <= u32::MAX - 4 * RUN as u32;
+        (strays == 0).then_some(Checked {
             origin,
             offsets,
             lanes,
@@ -311,21 +309,11 @@ impl Checked<'_> {
 
     /// Whether, in each run of lanes, the addresses rise by `distance` from one to the next.
     #[inline(always)]
-    fn has_stride(&self, distance: u32) -> bool {
-        let offsets = self.offsets;
+    fn has_stride(&self, distance: u32, simd: Simd) -> bool {
         // Two lanes are enough to turn most other patterns away.
-        if offsets[RUN - 1].wrapping_sub(offsets[0]) != distance * (RUN as u32 - 1) || !self.is_low
-        {
-            return false;
-        }
-        let runs: [[u32; RUN]; HALF / RUN] = bytemuck::cast(*offsets);
-        let mut differences = [0; RUN];
-        for run in runs {
-            for index in 0..RUN {
-                differences[index] |= run[index] ^ run[0].wrapping_add(distance * index as u32);
-            }
-        }
-        differences == [0; RUN]
+        let may_have =
+            self.offsets[RUN - 1].wrapping_sub(self.offsets[0]) == distance * (RUN as u32 - 1);
+        may_have && self.is_low && simd.has_stride(self.offsets, distance)
     }
 
     #[inline(always)]
@@ -340,7 +328,7 @@ impl Checked<'_> {
         match self.size {
             1 => *rows[0].half_mut(half) = half_from(|lane| self.read::<u8>(lane, 0).into()),
             2 => *rows[0].half_mut(half) = half_from(|lane| self.read::<u16>(lane, 0).into()),
-            4 if self.has_stride(4) => {
+            4 if self.has_stride(4, simd) => {
                 for (index, run) in rows[0]
                     .half_mut(half)
                     .as_chunks_mut()
@@ -352,7 +340,7 @@ impl Checked<'_> {
                     *run = unsafe { self.run(RUN * index).read_unaligned() };
                 }
             }
-            4 | 8 | 16 if self.has_stride(0) => self.broadcast(rows, half),
+            4 | 8 | 16 if self.has_stride(0, simd) => self.broadcast(rows, half),
             16 if simd.has_wide_moves() => {
                 for first in (0..HALF).step_by(RUN) {
                     let quads =
@@ -439,7 +427,7 @@ impl Checked<'_> {
     pub fn store(&self, rows: &[Row], half: usize, simd: Simd) {
         let rows = &rows[..self.size.div_ceil(4) as usize];
         let is_whole = self.lanes == u32::MAX;
-        if is_whole && self.size == 4 && self.has_stride(4) {
+        if is_whole && self.size == 4 && self.has_stride(4, simd) {
             for (index, run) in rows[0].half(half).as_chunks().0.iter().enumerate() {
                 // SAFETY: the dwords of these lanes lie end to end.
                 unsafe { self.run(RUN * index).write_unaligned(*run) };
