@@ -3,7 +3,9 @@
 mod float;
 mod real;
 
-pub use float::{Layout, Rounding, Tiny, narrow_bfloat, narrow_half, power_of_two, widen_half};
+pub use float::{
+    Layout, Narrower, Rounding, Tiny, narrow_bfloat, narrow_half, power_of_two, widen_half,
+};
 pub use real::Real;
 
 /// What the bits of an operand stand for.

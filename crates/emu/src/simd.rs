@@ -7,8 +7,9 @@
 #![expect(unsafe_code)]
 
 use crate::fault::Result;
+use crate::number::{narrow_half, widen_half};
 use crate::op::{Context, Op};
-use crate::row::{HALF, Half, join};
+use crate::row::{HALF, Half, half_from, join};
 use crate::wave::Wave;
 
 /// The widest vector instructions that this processor has. Only [`Simd::detect`] names a level,
@@ -34,7 +35,13 @@ impl Simd {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("popcnt") {
+            if has!("avx2")
+                && has!("fma")
+                && has!("f16c")
+                && has!("bmi1")
+                && has!("bmi2")
+                && has!("popcnt")
+            {
                 let wide =
                     has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
                 return Simd(if wide { Level::Avx512 } else { Level::Avx2 });
@@ -98,7 +105,7 @@ impl Simd {
     /// `None` on an x86 without AVX2, which has no fused multiply-add either.
     #[cfg(target_arch = "x86_64")]
     pub fn vector_handler<W: Work>(self) -> Option<Handler> {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
+        #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,popcnt")]
         #[inline(never)]
         fn run<W: Work>(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
             W::run(op, wave, context, Simd(Level::Avx2))
@@ -188,6 +195,53 @@ impl Simd {
             return bytemuck::cast(halves);
         }
         [0, 32].map(|shift| pairs.map(|pair| (pair >> shift) as u32))
+    }
+
+    /// The f32 for the f16 in the low bits of each lane.
+    #[inline(always)]
+    pub fn widen_halves(self, codes: &Half) -> Half {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_wide_moves() {
+            use std::arch::x86_64::*;
+            let mut runs: [__m256i; 4] = bytemuck::cast(*codes);
+            for run in &mut runs {
+                // SAFETY: `detect` found AVX2 and F16C, which the compiler has no way to reach.
+                *run = unsafe {
+                    let low = _mm256_and_si256(*run, _mm256_set1_epi32(0xffff));
+                    let packed = _mm_packus_epi32(
+                        _mm256_castsi256_si128(low),
+                        _mm256_extracti128_si256::<1>(low),
+                    );
+                    // The conversion would make a signalling NaN quiet.
+                    let top = _mm256_and_si256(*run, _mm256_set1_epi32(0x7e00));
+                    let signals = _mm256_cmpeq_epi32(top, _mm256_set1_epi32(0x7c00));
+                    let quiet = _mm256_and_si256(signals, _mm256_set1_epi32(1 << 22));
+                    _mm256_andnot_si256(quiet, _mm256_castps_si256(_mm256_cvtph_ps(packed)))
+                };
+            }
+            return bytemuck::cast(runs);
+        }
+        half_from(|lane| widen_half(codes[lane]).to_bits())
+    }
+
+    /// The nearest f16 for the f32 of each lane.
+    #[inline(always)]
+    pub fn narrow_halves(self, singles: &Half) -> Half {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_wide_moves() {
+            use std::arch::x86_64::*;
+            let mut runs: [__m256i; 4] = bytemuck::cast(*singles);
+            for run in &mut runs {
+                // SAFETY: as in `widen_halves`.
+                *run = unsafe {
+                    _mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(
+                        _mm256_castsi256_ps(*run),
+                    ))
+                };
+            }
+            return bytemuck::cast(runs);
+        }
+        half_from(|lane| narrow_half(f32::from_bits(singles[lane])))
     }
 
     /// Whether, in each run of eight lanes, the values rise by `distance` from one to the next.
@@ -286,11 +340,11 @@ level!(
 );
 level!(
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
+    #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,popcnt")]
     avx2
 );
 level!(
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")]
+    #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")]
     avx512
 );

@@ -4,13 +4,12 @@
 use wavesmith_isa::{Capability, Generation, Modifier, Operation};
 
 use crate::fault::{Fault, Result};
-use crate::number::{Format, Layout, Rounding, Tiny, ones};
+use crate::number::{Format, Layout, Narrower, Rounding, Tiny, narrow_bfloat, ones};
 use crate::op::{Context, Detail, Emitter, Op, detail};
 use crate::operands::{Operands, Placed};
 use crate::row::{HALF, Half, Row, half_from, write_lanes};
 use crate::simd::{Simd, Work};
 use crate::table::plain_row as row;
-use crate::vector::arithmetic::{Arithmetic, Host};
 use crate::vector::dpp::Dpp;
 use crate::vector::integer::next_random;
 use crate::vector::media::differences;
@@ -47,8 +46,8 @@ pub struct Wide {
     /// The part of the first source that is read, and of the result that is written.
     source_field: Field,
     result_field: Field,
-    /// The layout of the tiny floats, and if they are read, the value of each code.
-    tiny: Layout,
+    narrower: Narrower,
+    /// The value of each code, if tiny floats are read.
     values: Option<Box<[f32; 256]>>,
     /// On gfx1250, a random number serves two elements of a list.
     halves_random: bool,
@@ -86,16 +85,17 @@ pub fn lower(meaning: Meaning, operands: &Operands, out: &mut Emitter) -> Result
         _ => Layout::E5M3,
     };
     let value = |code: usize| tiny.decode(code as u64) as f32;
+    let saturates = out.mode.has(Mode::HALF_OVERFLOW);
     let wide = Wide {
         meaning,
         sources,
         result_dwords: result.operand.dwords.into(),
         source_field,
         result_field,
-        tiny,
+        narrower: tiny.narrower(saturates),
         values: matches!(meaning, Meaning::Widen(..)).then(|| Box::new(std::array::from_fn(value))),
         halves_random: is_gfx125 && matches!(meaning, Meaning::Narrow(2.., ..)),
-        saturates: out.mode.has(Mode::HALF_OVERFLOW),
+        saturates,
         clamp,
         scale_choice: operands.bits(Modifier::ScaleSel),
     };
@@ -110,7 +110,7 @@ pub fn lower(meaning: Meaning, operands: &Operands, out: &mut Emitter) -> Result
 
 impl Work for Wide {
     #[inline(always)]
-    fn run(op: &Op, wave: &mut Wave, context: &mut Context, _: Simd) -> Result {
+    fn run(op: &Op, wave: &mut Wave, context: &mut Context, simd: Simd) -> Result {
         let wide = detail!(op, Wide);
         let results = &mut context.staged[..wide.result_dwords];
         for half in 0..wave.halves() {
@@ -122,6 +122,7 @@ impl Work for Wide {
                 wave,
                 half,
                 results,
+                simd,
             }
             .compute();
             let (field, lanes) = (wide.result_field, wave.half_mask(op.lanes, half));
@@ -146,6 +147,7 @@ struct Lists<'a> {
     wave: &'a Wave,
     half: usize,
     results: &'a mut [Row],
+    simd: Simd,
 }
 
 impl Lists<'_> {
@@ -232,25 +234,17 @@ impl Lists<'_> {
             return;
         };
         let (scales, saturates) = (self.scales(scale, bits), self.wide.saturates);
-        let single = Host::<f32>::new(format);
         for index in 0..count {
             let codes = self.element(0, index, bits);
             let numbers = half_from(|lane| table[codes[lane] as usize % 256].to_bits());
-            let mut widened = [0; HALF];
-            macro_rules! each {
-                (|$value:ident| $code:expr) => {
-                    for lane in 0..HALF {
-                        let $value = f32::from_bits(numbers[lane]) * single_scale(scales[lane]);
-                        widened[lane] = $code as u32;
-                    }
-                };
-            }
             // With four bits at most, a product is exact in an f32 unless it overflows.
-            match format {
-                Format::F16 => each!(|value| single.write(Format::F16, value, None)),
-                Format::Bf16 => each!(|value| single.write(Format::Bf16, value, None)),
-                _ => each!(|value| value.to_bits()),
-            }
+            let product = |lane: usize| f32::from_bits(numbers[lane]) * single_scale(scales[lane]);
+            let singles = half_from(|lane| product(lane).to_bits());
+            let mut widened = match format {
+                Format::F16 => self.simd.narrow_halves(&singles),
+                Format::Bf16 => half_from(|lane| narrow_bfloat(f32::from_bits(singles[lane]))),
+                _ => singles,
+            };
             if let Some(layout) = format.float().filter(|_| saturates && format.bits() == 16) {
                 let infinity = layout.exponent_mask() as u32;
                 let overflows = |lane: usize| {
@@ -264,7 +258,7 @@ impl Lists<'_> {
 
     #[inline(always)]
     fn narrow(&mut self, count: u32, bits: u32, format: Format, scale: Scale, stochastic: bool) {
-        let wide = self.wide;
+        let (wide, narrower) = (self.wide, self.wide.narrower);
         let lists =
             wide.sources.len() - usize::from(scale != Scale::Unscaled) - usize::from(stochastic);
         let scales = self.scales(scale, bits);
@@ -286,9 +280,8 @@ impl Lists<'_> {
             macro_rules! each {
                 (|$lane:ident| $rounding:expr) => {
                     for $lane in 0..HALF {
-                        let inverse = Layout::scale(254_u32.wrapping_sub(scales[$lane]));
-                        let value = f64::from(f32::from_bits(numbers[$lane])) * inverse;
-                        codes[$lane] = wide.tiny.encode(value, $rounding, wide.saturates) as u32;
+                        let value = divided(f32::from_bits(numbers[$lane]), scales[$lane]);
+                        codes[$lane] = narrower.encode(value, $rounding);
                     }
                 };
             }
@@ -306,15 +299,9 @@ impl Lists<'_> {
     /// An element of a list of floats as an f32, with the list's `abs` and `neg`.
     #[inline(always)]
     fn numbers(&self, list: usize, index: u32, format: Format) -> Half {
-        let (codes, single) = (
-            self.element(list, index, format.bits()),
-            Host::<f32>::new(format),
-        );
+        let codes = self.element(list, index, format.bits());
         let numbers = match format {
-            Format::F16 => half_from(
-                #[inline(always)]
-                |lane| single.read(Format::F16, codes[lane].into()).to_bits(),
-            ),
+            Format::F16 => self.simd.widen_halves(&codes),
             _ => half_from(|lane| codes[lane] << (32 - format.bits())),
         };
         let operand = self.wide.sources[list].operand;
@@ -389,6 +376,13 @@ impl Lists<'_> {
 #[inline(always)]
 fn single_scale(code: u32) -> f32 {
     f32::from_bits(code << 23 | u32::from((code == 0) | (code == 0xff)) << 22)
+}
+
+/// `number` over an 8-bit scale, which stays finite if it is. What underflow loses is too little to count.
+#[inline(always)]
+fn divided(number: f32, scale: u32) -> f32 {
+    let quotient = number * single_scale(254_u32.wrapping_sub(scale) & 0xff);
+    f32::from_bits(quotient.to_bits() - u32::from(quotient.is_infinite() & number.is_finite()))
 }
 
 /// The half of the wave, and the byte there, that holds the scale for the half `own`.

@@ -48,7 +48,9 @@ impl Reach {
             };
             ![Space::Global, chosen].contains(&Space::of(address))
         };
-        if self == Reach::Everything || !crate::row::lanes_of(request.lanes.into()).any(is_unreached) {
+        if self == Reach::Everything
+            || !crate::row::lanes_of(request.lanes.into()).any(is_unreached)
+        {
             return request;
         }
         Request::from_addresses(request.half, request.lanes, request.size, |lane| {

@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::address::Piece;
 use super::atomic::{self, FloatRules, Function};
 use super::port::Port;
-use super::request::{Access, Direction};
+use super::request::{Access, Direction, Request};
 use super::scope::Scope;
 use super::space::Space;
 use super::texel::Texel;

@@ -14,6 +14,22 @@ pub enum Rounding {
     Stochastic(u32),
 }
 
+impl Rounding {
+    /// Whether any inexact number of this sign is taken away from zero.
+    #[inline(always)]
+    fn goes_away(self, negative: bool) -> bool {
+        matches!(
+            (self, negative),
+            (Rounding::Up, false) | (Rounding::Down, true)
+        )
+    }
+
+    #[inline(always)]
+    fn may_overflow(self, negative: bool) -> bool {
+        self.goes_away(negative) | matches!(self, Rounding::Nearest | Rounding::Stochastic(_))
+    }
+}
+
 /// Which codes are not numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Specials {
@@ -156,18 +172,12 @@ impl Layout {
     }
 
     /// The code for `value`. With `saturates`, a finite value that is too large gives the highest
-    /// number; otherwise it gives what an infinity does. Loops of it vectorise.
-    #[inline(always)]
+    /// number; otherwise it gives what an infinity does.
     pub fn encode(self, value: f64, rounding: Rounding, saturates: bool) -> u64 {
         if self == Layout::F64 {
             return value.to_bits();
         }
         let negative = value.is_sign_negative();
-        let away = match rounding {
-            Rounding::Up => !negative,
-            Rounding::Down => negative,
-            _ => false,
-        };
         // Scaled so that the last place counts 1, the magnitude is rounded as a whole number.
         let least = self.least_normal();
         let binade = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
@@ -182,19 +192,19 @@ impl Layout {
                     scaled - scaled.floor() >= 1.0 - f64::from(random) * power_of_two(-32);
                 scaled.floor() + if carries { 1.0 } else { 0.0 }
             }
-            _ if away => scaled.ceil(),
+            _ if rounding.goes_away(negative) => scaled.ceil(),
             _ => scaled.floor(),
         };
         let steps = (whole + power_of_two(52)).to_bits() & ones(32);
         let below = (binade.to_bits() - least.to_bits()) >> (52 - self.mantissa_bits);
         let magnitude = below + steps;
-        let may_overflow = away | matches!(rounding, Rounding::Nearest | Rounding::Stochastic(_));
         let is_large = magnitude as i64 > self.highest() as i64;
         let sign = if negative { self.sign_bit() } else { 0 };
         let lacks_sign = (magnitude == 0) & (self.specials == Specials::NegativeZeroIsNan);
         let finite = if is_large { self.highest() } else { magnitude };
         let finite = if lacks_sign { 0 } else { sign | finite };
-        let is_special = !value.is_finite() | (is_large & may_overflow & !saturates);
+        let is_special =
+            !value.is_finite() | (is_large & rounding.may_overflow(negative) & !saturates);
         if is_special {
             self.special(value, sign)
         } else {
@@ -202,14 +212,45 @@ impl Layout {
         }
     }
 
-    /// The code for a NaN, or else for an infinity.
+    /// [`Layout::encode`] for f32s, if the layout has 16 bits or fewer.
     #[inline(always)]
+    pub fn narrower(self, saturates: bool) -> Narrower {
+        let (sign, highest) = (self.sign_bit() as u32, self.highest() as u32);
+        Narrower {
+            kept: self.mantissa_bits(),
+            least: (128 - self.bias()) as u32,
+            sign,
+            sign_of_zero: if self.specials == Specials::NegativeZeroIsNan {
+                0
+            } else {
+                sign
+            },
+            highest,
+            overflow: if saturates {
+                highest
+            } else {
+                self.infinity() as u32
+            },
+            infinity: self.infinity() as u32,
+            payload: if self.specials == Specials::Ieee {
+                ones(self.mantissa_bits()) as u32
+            } else {
+                0
+            },
+        }
+    }
+
+    /// The code for a NaN, or else for an infinity.
     fn special(self, value: f64, sign: u64) -> u64 {
         let payload = (value.to_bits() & ones(52) | 1 << 51) >> (52 - self.mantissa_bits);
         let has_payload = value.is_nan() & (self.specials == Specials::Ieee);
-        // Where -0 is the NaN, the code after the highest is that one.
-        let code = self.highest() + u64::from(self.specials != Specials::None);
-        sign | code | if has_payload { payload } else { 0 }
+        sign | self.infinity() | if has_payload { payload } else { 0 }
+    }
+
+    /// What an infinity becomes. Where -0 is the NaN, the code after the highest is that one.
+    #[inline(always)]
+    fn infinity(self) -> u64 {
+        self.highest() + u64::from(self.specials != Specials::None)
     }
 
     /// 2 to the power that an 8-bit scale stands for.
@@ -219,6 +260,61 @@ impl Layout {
             0xff => f64::NAN,
             exponent => power_of_two(exponent as i32 - 127),
         }
+    }
+}
+
+/// A layout as plain dwords, so that loops that encode for it vectorise.
+#[derive(Clone, Copy, Debug)]
+pub struct Narrower {
+    /// The bits of the mantissa.
+    kept: u32,
+    /// The exponent field that an f32 has for the least normal number.
+    least: u32,
+    sign: u32,
+    sign_of_zero: u32,
+    highest: u32,
+    /// What a finite number is rounded up to, at most.
+    overflow: u32,
+    infinity: u32,
+    payload: u32,
+}
+
+impl Narrower {
+    #[inline(always)]
+    pub fn encode(self, value: f32, rounding: Rounding) -> u32 {
+        let (bits, negative) = (value.abs().to_bits(), value.is_sign_negative());
+        let exponent = (bits >> 23).max(1);
+        let significand = bits - ((exponent - 1) << 23);
+        let shift = 23 - self.kept + self.least.saturating_sub(exponent);
+        let cut =
+            (exponent.saturating_sub(self.least) << self.kept) + significand.unbounded_shr(shift);
+        let fraction = significand.unbounded_shl(32_u32.wrapping_sub(shift))
+            | significand.unbounded_shr(shift.wrapping_sub(32));
+        let is_carried = match rounding {
+            Rounding::Nearest => fraction > (1 << 31) - cut % 2,
+            Rounding::Stochastic(random) => fraction > !random,
+            _ => rounding.goes_away(negative) & ((fraction != 0) | ((cut == 0) & (bits != 0))),
+        };
+        let limit = if rounding.may_overflow(negative) {
+            self.overflow
+        } else {
+            self.highest
+        };
+        let payload = if value.is_nan() {
+            (bits | 1 << 22) >> (23 - self.kept)
+        } else {
+            0
+        };
+        let magnitude = match value.is_finite() {
+            true => (cut + u32::from(is_carried)).min(limit),
+            false => self.infinity | payload & self.payload,
+        };
+        let sign = if magnitude == 0 {
+            self.sign_of_zero
+        } else {
+            self.sign
+        };
+        magnitude | if negative { sign } else { 0 }
     }
 }
 
@@ -268,4 +364,31 @@ pub fn narrow_bfloat(value: f32) -> u32 {
     } else {
         rounded
     }) >> 16
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Layout, Rounding::*, Tiny::*};
+
+    #[test]
+    fn singles_are_encoded_as_doubles_are() {
+        let tiny = [Fp8, Bf8, Fp6, Bf6, Fp4].map(|tiny| [tiny.layout(false), tiny.layout(true)]);
+        let others = [Layout::F16, Layout::BF16, Layout::E5M3];
+        let mut random = fastrand::Rng::with_seed(1);
+        for layout in tiny.into_iter().flatten().chain(others) {
+            for _ in 0..20_000 {
+                // Few low bits make for ties.
+                let bits = random.u32(..) & !0 << random.u32(..24);
+                let (single, double) = (f32::from_bits(bits), Layout::F32.decode(bits.into()));
+                let saturates = random.bool();
+                for rounding in [Nearest, Up, Down, TowardZero, Stochastic(random.u32(..))] {
+                    assert_eq!(
+                        u64::from(layout.narrower(saturates).encode(single, rounding)),
+                        layout.encode(double, rounding, saturates),
+                        "{bits:#x} {layout:?} {rounding:?}"
+                    );
+                }
+            }
+        }
+    }
 }

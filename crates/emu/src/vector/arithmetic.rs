@@ -109,6 +109,10 @@ impl<R: Real> Arithmetic for Host<R> {
                 Format::Bf16 => narrow_bfloat(value.single()).into(),
                 _ => value.single().to_bits().into(),
             },
+            (Some(layout), Some(rounding)) if R::BITS == 32 && format.bits() == 16 => layout
+                .narrower(false)
+                .encode(value.single(), rounding)
+                .into(),
             (Some(layout), Some(rounding)) => layout.encode(value.double(), rounding, false),
         }
     }
@@ -150,10 +154,17 @@ impl<R: Real> Arithmetic for Host<R> {
 
     #[inline(always)]
     fn scale(&mut self, a: R, exponent: i32) -> R {
-        let reach = if R::BITS == 64 { 1022 } else { 400 };
-        let near = exponent.clamp(-reach, reach);
-        self.is_doubtful |= (R::BITS == 64) & (near != exponent) & a.is_finite();
-        R::of(a.double() * power_of_two(near))
+        if R::BITS == 32 {
+            return R::of(a.double() * power_of_two(exponent.clamp(-400, 400)));
+        }
+        // A step down stays 53 bits above the denormals, so that only the last one rounds.
+        let (mut scaled, mut rest) = (a, exponent);
+        for _ in 0..2 {
+            let step =
+                if rest < -1022 { 53 - 1022 } else { 0 } + if rest > 1023 { 1023 } else { 0 };
+            (scaled, rest) = (scaled * R::of(power_of_two(step)), rest - step);
+        }
+        scaled * R::of(power_of_two(rest.clamp(-1022, 1023)))
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use wavesmith_isa::Operation;
 
 use super::arithmetic::{Arithmetic, Host};
-use super::kernel::{Kernel, Outcome};
+use super::kernel::{Halves, Kernel, Outcome};
 use super::{Lane, Maker, Variant, Width};
 use crate::number::{Format, Real, Rounding};
 use crate::simd::Handler;
@@ -96,11 +96,12 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
     };
     const IS_LIGHT: bool = matches!(K::MEANING, Meaning::One(_, Format::F32, _)) && !Self::IS_WIDE;
     const IS_WIDE: bool = Self::SOURCE_DWORDS[0] == 2;
+    const HALVES: Halves = K::MEANING.convert().halves();
     const RESULT_DWORDS: usize = K::MEANING.convert().result.dwords();
 
     #[inline(always)]
     fn lane(lane: Lane, _: u32) -> Outcome {
-        let convert = const { K::MEANING.convert() };
+        let convert = const { K::MEANING.convert().widened() };
         if const { K::MEANING.convert().needs_doubles() } {
             convert
                 .evaluate(lane, &Host::<f64>::new(convert.result))
@@ -118,6 +119,31 @@ fn handler<K: Known<Meaning>>(width: Width, _: Variant) -> Option<Handler> {
 }
 
 impl Convert {
+    const fn halves(self) -> Halves {
+        let halves = Halves::of([self.source, Format::U32, Format::U32], self.result);
+        let is_nearest = matches!(
+            self.method,
+            Method::Plain | Method::Rounded(Rounding::Nearest)
+        );
+        Halves {
+            result: halves.result && is_nearest,
+            ..halves
+        }
+    }
+
+    /// What is left to do between the conversions of [`Convert::halves`].
+    const fn widened(self) -> Convert {
+        Convert {
+            source: Halves::widened(self.source),
+            result: if self.halves().result {
+                Format::F32
+            } else {
+                self.result
+            },
+            ..self
+        }
+    }
+
     const fn needs_doubles(self) -> bool {
         self.source.bits() == 64
             || self.result.bits() == 64

@@ -20,12 +20,16 @@ fn step(layout: Layout) -> i32 {
 fn is_above<R: Real>(a: R, b: R, distance: i32, layout: Layout) -> bool {
     // A wider float has exponents of its own for what are denormals and infinities there.
     let (lowest, highest) = (layout.least_normal() / 2.0, power_of_two(layout.bias() + 1));
+    let confined = |value: R| {
+        if value.is_nan() {
+            R::of(highest)
+        } else {
+            value.abs().within(lowest, highest)
+        }
+    };
     match R::BIAS == layout.bias() {
         true => a.is_above(b, distance),
-        false => a
-            .abs()
-            .within(lowest, highest)
-            .is_above(b.abs().within(lowest, highest), distance),
+        false => confined(a).is_above(confined(b), distance),
     }
 }
 

@@ -6,7 +6,7 @@ use wavesmith_isa::Operation;
 
 use super::arithmetic::{Arithmetic, Exact, Host};
 use super::estimate::{Transcendental, estimate};
-use super::kernel::{Kernel, Outcome, dwords_of};
+use super::kernel::{Halves, Kernel, Outcome, dwords_of};
 use super::{Lane, Maker, Variant, Width, division};
 use crate::number::{Format, Real, power_of_two};
 use crate::simd::Handler;
@@ -128,8 +128,9 @@ impl<K: Known<Meaning>> Kernel for OnHost<K> {
     );
     const MAY_DOUBT: bool = matches!(
         (K::MEANING.float().function, K::MEANING.float().result),
-        (Function::DivisionFma, _) | (Function::Ldexp, Format::F64) | (Function::Fma, Format::Bf16)
+        (Function::DivisionFma, _) | (Function::Fma, Format::Bf16)
     );
+    const HALVES: Halves = Halves::of(K::MEANING.float().sources, K::MEANING.float().result);
     const RESULT_DWORDS: usize = K::MEANING.float().result.dwords();
     const WRITES_FLAG: bool = matches!(K::MEANING.float().function, Function::DivisionScale);
 
@@ -159,7 +160,13 @@ impl Float {
     #[inline(always)]
     fn on_host<R: Real>(self, lane: Lane) -> Outcome {
         let mut host = Host::<R>::new(self.result);
-        let outcome = self.evaluate(lane, &mut host);
+        let [a, b, c] = self.sources;
+        let widened = Float {
+            sources: [Halves::widened(a), Halves::widened(b), Halves::widened(c)],
+            result: Halves::widened(self.result),
+            ..self
+        };
+        let outcome = widened.evaluate(lane, &mut host);
         Outcome {
             is_doubtful: host.is_doubtful,
             ..outcome

@@ -40,6 +40,34 @@ impl From<(u64, bool)> for Outcome {
     }
 }
 
+/// Which operands are f16s that a kernel sees as f32s, since whole rows convert faster than lanes.
+#[derive(Clone, Copy)]
+pub struct Halves {
+    pub sources: [bool; 3],
+    pub result: bool,
+}
+
+impl Halves {
+    pub const fn of([a, b, c]: [Format; 3], result: Format) -> Halves {
+        Halves {
+            sources: [
+                matches!(a, Format::F16),
+                matches!(b, Format::F16),
+                matches!(c, Format::F16),
+            ],
+            result: matches!(result, Format::F16),
+        }
+    }
+
+    #[inline(always)]
+    pub const fn widened(format: Format) -> Format {
+        match format {
+            Format::F16 => Format::F32,
+            _ => format,
+        }
+    }
+}
+
 /// A function of one lane, which is known when the emulator is compiled.
 pub trait Kernel {
     /// The dwords that it reads of each source.
@@ -48,6 +76,7 @@ pub trait Kernel {
     const IS_WIDE: bool = false;
     /// Whether it is common and so short that it is worth building twice more, for a wave64.
     const IS_LIGHT: bool = false;
+    const HALVES: Halves = Halves::of([Format::U32; 3], Format::U32);
     const RESULT_DWORDS: usize = 1;
     const WRITES_FLAG: bool = false;
     /// No kernel that writes a flag may.
@@ -134,7 +163,9 @@ fn run_half<K: Kernel>(op: &Op, wave: &mut Wave, half: usize, simd: Simd) {
     macro_rules! fetch {
         ($source:literal) => {
             [
-                &if K::SOURCE_DWORDS[$source] >= 1 {
+                &if const { K::SOURCE_DWORDS[$source] == 1 && K::HALVES.sources[$source] } {
+                    simd.widen_halves(&op.inputs[$source].half(wave, 0, half, simd))
+                } else if K::SOURCE_DWORDS[$source] >= 1 {
                     op.inputs[$source].half(wave, 0, half, simd)
                 } else {
                     [0; HALF]
@@ -149,10 +180,13 @@ fn run_half<K: Kernel>(op: &Op, wave: &mut Wave, half: usize, simd: Simd) {
     }
     let sources = [fetch!(0), fetch!(1), fetch!(2)];
     let conditions = lane_masks(wave.half_mask(op.condition, half));
-    let outcomes = match K::IS_WIDE {
+    let mut outcomes = match K::IS_WIDE {
         true => on_pairs::<K>(sources, &conditions, op.setting, simd),
         false => on_dwords::<K>(sources, &conditions, op.setting, half),
     };
+    if const { K::HALVES.result } {
+        outcomes.values[0] = simd.narrow_halves(&outcomes.values[0]);
+    }
     let mut lanes = wave.half_mask(op.lanes, half);
     if K::WRITES_FLAG {
         wave.set_scalar(
