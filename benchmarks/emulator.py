@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Time the emulator: growth with the grid, loops against scalar native code, and GEMMs.
+"""Time the emulator: growth with the grid, kernels against scalar native code, and GEMMs.
 
     benchmarks/emulator.py [--need RATIO]
 
 It runs target/release/wavesmith, or $WAVESMITH, and needs LLVM 22's clang. Times are processor
-time, the least of five runs. With --need it fails if a loop takes over RATIO times native code.
+time, the least of five runs. With --need it fails if a plain run of an arithmetic loop takes over
+RATIO times native code.
 """
 
 import argparse
@@ -16,13 +17,16 @@ import struct
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
-HERE = Path(__file__).parent
-WAVESMITH = os.environ.get("WAVESMITH", HERE.parent / "target/release/wavesmith")
+HERE = Path(__file__).resolve().parent
+WAVESMITH = Path(os.environ.get("WAVESMITH", HERE.parent / "target/release/wavesmith")).resolve()
 GROUPS, GROUP_SIZE, ROUNDS = 64, 256, 4000
 LOOPS = {"integer": "-DINTEGER", "f32": "-DREAL=float", "f64": "-DREAL=double"}
+WORKLOADS, WORKLOAD_GROUPS, WORKLOAD_WORDS = ("search", "orbits"), 256, 1 << 20
+GPUS = ("gfx942", "gfx1201")
 SIZE = 1024
 GEMMS = (("gfx942", "f16"), ("gfx942", "f32"), ("gfx1201", "f16"))
 
@@ -38,20 +42,23 @@ def run(*command: Word) -> bytes:
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    elapsed: float
 
 
 def measure(*command: Word, output: Path = Path(os.devnull)) -> Cost:
     def once() -> Cost:
         words = [str(word) for word in command]
         redirect = (os.POSIX_SPAWN_OPEN, 1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        start = time.perf_counter()
         _, status, usage = os.wait4(
             os.posix_spawn(words[0], words, os.environ, file_actions=[redirect]), 0
         )
         if status:
             sys.exit(f"{shlex.join(words)} failed")
-        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+        elapsed = time.perf_counter() - start
+        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, elapsed)
 
-    return min(once() for _ in range(5))
+    return Cost(*map(min, zip(*(once() for _ in range(5)), strict=True)))
 
 
 def growth() -> None:
@@ -70,31 +77,56 @@ def growth() -> None:
                 f"u32:{256 * groups}",
             )
         )
-        seconds, megabytes = costs[-1]
+        seconds, megabytes, _ = costs[-1]
         print(f"vector_add, {groups} workgroups: {seconds:.3f} s, {megabytes:.0f} MiB")
-    time, memory = (large / small for small, large in zip(*costs, strict=True))
-    print(f"ten times the workgroups: {time:.1f} times the time, {memory:.1f} times the memory")
+    longer, larger, _ = (large / small for small, large in zip(*costs, strict=True))
+    print(f"ten times the workgroups: {longer:.1f} times the time, {larger:.1f} times the memory")
 
 
-def loop(folder: Path, name: str, definition: str) -> float:
+def compile_all(source: Path, *options: str) -> None:
+    """Leaves `native`, and a code object for each GPU."""
     clang = Path(run("llvm-config-22", "--bindir").decode().strip(), "clang")
-    common: list[Word] = [clang, "-O2", "-ffp-contract=off", definition, HERE / "arithmetic.c"]
-    run(*common, "-fno-vectorize", "-fno-slp-vectorize", "-o", folder / "native")
-    run(
-        *common, "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-o", folder / "loop.co"
-    )
+    common: list[Word] = [clang, "-O2", "-ffp-contract=off", *options, source]
+    run(*common, "-fno-vectorize", "-fno-slp-vectorize", "-lm", "-o", "native")
+    for gpu in GPUS:
+        run(*common, "--target=amdgcn-amd-amdhsa", f"-mcpu={gpu}", "-nogpulib", "-o", f"{gpu}.co")
+
+
+def compare(name: str, native: float, groups: int, *arguments: str) -> float:
+    """Runs the code objects, which must write what `want` holds. Gives the worst plain ratio."""
+
+    def emulate(gpu: str, *options: str) -> Cost:
+        grid: list[Word] = ["--groups", groups, "--group-size", GROUP_SIZE]
+        cost = measure(WAVESMITH, "run", f"{gpu}.co", *options, *grid, *arguments)
+        if Path("got").read_bytes() != Path("want").read_bytes():
+            sys.exit(f"{name} on {gpu} gives other results than native code")
+        return cost
+
+    worst = 0.0
+    for gpu in GPUS:
+        one, two = (emulate(gpu, f"--jobs={threads}") for threads in (1, 2))
+        strict = emulate(gpu, "--strict")
+        print(
+            f"{name} on {gpu}: {one.seconds / native:.2f} times native code's {native:.3f} s, "
+            f"strict {strict.seconds / native:.2f}; "
+            f"two threads are {one.elapsed / two.elapsed:.2f} times as fast as one"
+        )
+        worst = max(worst, one.seconds / native)
+    return worst
+
+
+def loop(name: str, definition: str) -> float:
+    compile_all(HERE / "arithmetic.c", definition)
     items = GROUPS * GROUP_SIZE
-    native = measure(folder / "native", items, ROUNDS, output=folder / "expected").seconds
-    grid: list[Word] = ["--groups", GROUPS, "--group-size", GROUP_SIZE]
-    arguments = [f"out:-:{4 * items}", f"u32:{ROUNDS}"]
-    emulated = measure(
-        WAVESMITH, "run", folder / "loop.co", *grid, *arguments, output=folder / "found"
-    ).seconds
-    if (folder / "found").read_bytes() != (folder / "expected").read_bytes():
-        sys.exit(f"the {name} loop gives other results than native code")
-    ratio = emulated / native
-    print(f"{name} loop: native {native:.3f} s, emulated {emulated:.3f} s, ratio {ratio:.2f}")
-    return ratio
+    native = measure("./native", items, ROUNDS, output=Path("want")).seconds
+    return compare(f"{name} loop", native, GROUPS, f"out:got:{4 * items}", f"u32:{ROUNDS}")
+
+
+def workload(name: str) -> None:
+    compile_all(HERE / "workloads" / f"{name}.c")
+    Path("in").write_bytes(random.Random(1).randbytes(4 * WORKLOAD_WORDS))
+    output = f"out:got:{4 * WORKLOAD_GROUPS * GROUP_SIZE}"
+    compare(name, measure("./native").seconds, WORKLOAD_GROUPS, "in:in", output)
 
 
 def gemm(folder: Path, gpu: str, element: str) -> None:
@@ -133,9 +165,13 @@ def main() -> None:
     # First, while this process is small: a child starts with its parent's peak memory.
     growth()
     with tempfile.TemporaryDirectory() as folder:
-        worst = max(loop(Path(folder), name, definition) for name, definition in LOOPS.items())
+        os.chdir(folder)
+        worst = max(loop(name, definition) for name, definition in LOOPS.items())
+        for name in WORKLOADS:
+            workload(name)
         for gpu, element in GEMMS:
             gemm(Path(folder), gpu, element)
+        os.chdir(HERE)
     if need is not None and worst > need:
         sys.exit(f"a loop takes {worst:.2f} times as long as native code, not at most {need}")
 

@@ -132,6 +132,11 @@ fn the_hosts_arithmetic_agrees_with_the_exact_one() {
                 true,
             );
             let (on_host, setting) = computation.bind(maker, Width { simd, halves: 2 }, has_flag);
+            // A truth table looks at a third source that it is given.
+            let count = match meaning {
+                Meaning::Integer(integer::Meaning::Each(_, _, sources), _) => sources.len(),
+                _ => 3,
+            };
             for (handler, index) in [(on_host, 0), (Handler::plain(kernel::lane_by_lane), 2)] {
                 let op = Op {
                     result: 6 + u16::from(index),
@@ -140,7 +145,7 @@ fn the_hosts_arithmetic_agrees_with_the_exact_one() {
                     outputs: [index; 3],
                     setting,
                     detail: Detail::Computation(computation.into()),
-                    ..Op::new(handler, &[0, 2, 4].map(Input::vector))
+                    ..Op::new(handler, &[0, 2, 4].map(Input::vector)[..count])
                 };
                 op.run(&mut wave, &mut context).unwrap();
             }
