@@ -1,5 +1,6 @@
 //! An instruction statement: the `isa` crate reads its operands, and its words go into the section.
 
+mod placed;
 mod quick;
 
 use std::ops::Range;

@@ -40,6 +40,8 @@ impl<'a> Assembler<'a> {
             false => &text[..end],
         };
         let mut line = Candidate::default();
+        let only_places =
+            self.options.address_table && !self.options.debug.generate && self.listing.is_none();
         while position < end && !self.input.redirected {
             if self.conditions.skipping {
                 position = self.skip_to_conditional(visible, position);
@@ -56,6 +58,13 @@ impl<'a> Assembler<'a> {
                     Stop::New => (line.start, Some(&line)),
                     Stop::At(position) => (position, None),
                 };
+                if position >= end {
+                    break;
+                }
+                cursor = Cursor::new(visible, position);
+                cursor.skip_blanks();
+            } else if cursor.peek() != b'.' && only_places && !self.dwarf.awaits_code() {
+                position = self.read_placed_lines(text, position, end);
                 if position >= end {
                     break;
                 }

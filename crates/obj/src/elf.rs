@@ -18,8 +18,8 @@ mod write;
 pub use header::flags_for;
 pub use model::{Group, Object, Section};
 pub use note::Note;
-pub(crate) use read::RelocationTable;
-pub use read::{File, FileKind, FileSection, ReadError, Segment};
+
+pub use read::{File, FileKind, FileSection, ReadError, RelocationTable, Segment};
 pub use relocation::{Relocation, RelocationKind};
 pub use section::{SectionFlags, SectionId, SectionKind};
 pub use symbol::{Binding, Place, Symbol, SymbolId, SymbolKind, Visibility};

@@ -366,7 +366,10 @@ impl<'a> FileSection<'a> {
     }
 
     /// The records of a `RELA` section, each checked to name a symbol that exists.
-    pub(crate) fn relocation_table(&self, symbol_count: usize) -> Result<RelocationTable<'a>> {
+    ///
+    /// # Errors
+    /// If the table is damaged.
+    pub fn relocation_table(&self, symbol_count: usize) -> Result<RelocationTable<'a>> {
         let relocations = RelocationTable(self.records()?);
         let mut symbols = relocations
             .iter()
@@ -388,9 +391,10 @@ impl<'a> FileSection<'a> {
 
 /// The records of a relocation section.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct RelocationTable<'a>(&'a [elf::Rela64<LE>]);
+pub struct RelocationTable<'a>(&'a [elf::Rela64<LE>]);
 
 impl<'a> RelocationTable<'a> {
+    /// Each record, in order.
     pub fn iter(self) -> impl ExactSizeIterator<Item = Relocation> + Clone + 'a {
         self.0.iter().map(|record| Relocation {
             offset: record.r_offset.get(LE),
