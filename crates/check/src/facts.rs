@@ -3,6 +3,8 @@
 //! It serves to compute the targets of long jumps, and to rule out paths whose branches contradict
 //! each other. A fact speaks of the registers' present values, and goes when one is overwritten.
 
+use smallvec::SmallVec;
+
 use crate::footprint::Footprint;
 use crate::scalars::{Computation, Operator, Relation, Source};
 
@@ -71,22 +73,14 @@ enum Fact {
     Holds(Test),
     /// The register has the value of these bits of another.
     Copy(u8, Bits),
-    Scc(bool),
-    /// `scc` is the outcome of this test.
-    SccFrom(Test),
 }
 
 impl Fact {
     fn registers(&self) -> u128 {
         match self {
-            Fact::Holds(test) | Fact::SccFrom(test) => test.registers(),
+            Fact::Holds(test) => test.registers(),
             Fact::Copy(register, of) => bit(*register) | bit(of.register),
-            Fact::Scc(_) => 0,
         }
-    }
-
-    fn is_about_scc(&self) -> bool {
-        matches!(self, Fact::Scc(_) | Fact::SccFrom(_))
     }
 
     fn value(register: u8, value: u32) -> Fact {
@@ -98,24 +92,68 @@ impl Fact {
     }
 }
 
+/// What is known of `scc`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Scc {
+    Is(bool),
+    /// It is the outcome of this test.
+    From(Test),
+}
+
+/// What an instruction leaves known of its results.
+#[derive(Default)]
+struct Results {
+    facts: SmallVec<[Fact; 4]>,
+    scc: Option<Scc>,
+}
+
+impl Results {
+    fn of(facts: impl IntoIterator<Item = Fact>, scc: Option<Scc>) -> Results {
+        let facts = facts.into_iter().collect();
+        Results { facts, scc }
+    }
+}
+
 fn bit(register: u8) -> u128 {
     1u128.checked_shl(register.into()).unwrap_or(0)
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Facts(Vec<Fact>);
+pub(crate) struct Facts {
+    /// The oldest first.
+    list: Vec<Fact>,
+    /// A bit for each register that the list may speak of.
+    registers: u128,
+    scc: Option<Scc>,
+}
 
 impl Facts {
+    /// Whether the list has `fact`. Lists are mostly in the same order, so the search starts at
+    /// `place`, where it also leaves off.
+    fn has_from(&self, place: &mut usize, fact: &Fact) -> bool {
+        if fact.registers() & !self.registers != 0 {
+            return false;
+        }
+        let mut places = (*place..self.list.len()).chain(0..*place);
+        let found = places.find(|&it| self.list[it] == *fact);
+        *place = found.map_or(*place, |it| it + 1);
+        found.is_some()
+    }
+
     /// Whether all of these are among `other`'s, so that they allow every path that it allows.
     pub fn are_within(&self, other: &Facts) -> bool {
-        self.0.iter().all(|fact| other.0.contains(fact))
+        let mut place = 0;
+        (self.scc.is_none() || self.scc == other.scc)
+            && self.list.iter().all(|it| other.has_from(&mut place, it))
     }
 
     /// Keeps those that `other` has too, and tells whether any went.
     pub fn keep_common(&mut self, other: &Facts) -> bool {
-        let before = self.0.len();
-        self.0.retain(|fact| other.0.contains(fact));
-        self.0.len() != before
+        let (before, mut place) = ((self.list.len(), self.scc), 0);
+        self.list.retain(|fact| other.has_from(&mut place, fact));
+        self.registers &= other.registers;
+        self.scc = self.scc.filter(|&scc| Some(scc) == other.scc);
+        (self.list.len(), self.scc) != before
     }
 
     pub fn value(&self, source: Source) -> Option<u32> {
@@ -136,46 +174,71 @@ impl Facts {
 
     /// What is known once `branch` has been taken or not, or `None` if that cannot happen.
     pub fn after_branch(&self, branch: &Footprint, is_taken: bool) -> Option<Facts> {
-        let mut after = self.clone();
         let &Computation::BranchIf(wanted) = branch.computation() else {
-            return Some(after);
+            return Some(self.clone());
         };
         let scc = wanted == is_taken;
-        match self.0.iter().find(|fact| fact.is_about_scc()) {
-            Some(&Fact::Scc(known)) => return (known == scc).then_some(after),
-            Some(&Fact::SccFrom(test)) if !self.allows(test.with_outcome(scc)) => return None,
-            Some(&Fact::SccFrom(test)) => after.add(Fact::Holds(test.with_outcome(scc))),
-            _ => after.add(Fact::Scc(scc)),
-        }
+        let test = match self.scc {
+            Some(Scc::Is(known)) if known != scc => return None,
+            Some(Scc::From(test)) if !self.allows(test.with_outcome(scc)) => return None,
+            Some(Scc::From(test)) => Some(Fact::Holds(test.with_outcome(scc))),
+            _ => None,
+        };
+        let mut after = Facts {
+            list: Vec::with_capacity(self.list.len() + 1),
+            registers: self.registers,
+            scc: self.scc.or(Some(Scc::Is(scc))),
+        };
+        after.list.extend_from_slice(&self.list);
+        test.into_iter().for_each(|fact| after.add(fact));
         Some(after)
     }
 
     /// Runs an instruction that ends at `end_address`.
+    #[inline]
     pub fn run(&mut self, footprint: &Footprint, end_address: u64) {
-        if footprint.scalar_results == 0 && !footprint.writes_scc {
-            return;
+        if footprint.scalar_results != 0 || footprint.writes_scc {
+            self.write(footprint, end_address);
         }
+    }
+
+    fn write(&mut self, footprint: &Footprint, end_address: u64) {
         let results = self.results(footprint.computation(), end_address);
-        self.0.retain(|fact| {
-            fact.registers() & footprint.scalar_results == 0
-                && !(footprint.writes_scc && fact.is_about_scc())
-        });
-        results.into_iter().for_each(|fact| self.add(fact));
+        let written = footprint.scalar_results;
+        if self.registers & written != 0 {
+            self.list.retain(|fact| fact.registers() & written == 0);
+            self.registers &= !written;
+        }
+        let is_stale = matches!(self.scc, Some(Scc::From(it)) if it.registers() & written != 0);
+        if footprint.writes_scc || is_stale {
+            self.scc = results.scc;
+        }
+        results.facts.into_iter().for_each(|fact| self.add(fact));
     }
 
     fn add(&mut self, fact: Fact) {
-        if self.0.contains(&fact) {
+        if self.has_from(&mut 0, &fact) {
             return;
         }
-        if self.0.len() == CAPACITY {
-            self.0.remove(0);
+        if self.list.len() == CAPACITY {
+            self.list.remove(0);
         }
-        self.0.push(fact);
+        self.list.push(fact);
+        self.registers |= fact.registers();
+    }
+
+    /// The facts, unless none speaks of `register`.
+    fn about(&self, register: u8) -> &[Fact] {
+        match self.registers & bit(register) {
+            0 => &[],
+            _ => &self.list,
+        }
     }
 
     /// The comparisons of `bits` with constants that are known to hold.
-    fn tests_of(&self, bits: Bits) -> impl Iterator<Item = &Test> + Clone {
-        self.0.iter().filter_map(move |fact| match fact {
+    fn tests_of(&self, bits: Bits) -> impl Iterator<Item = &Test> {
+        let facts = self.about(bits.register).iter();
+        facts.filter_map(move |fact| match fact {
             Fact::Holds(test) if test.bits == bits && test.constant().is_some() => Some(test),
             _ => None,
         })
@@ -185,26 +248,33 @@ impl Facts {
     /// next to a constant or to a point where numbers wrap round.
     fn allows(&self, new: Test) -> bool {
         if new.constant().is_none() {
-            return !self.0.contains(&Fact::Holds(new.with_outcome(false)));
+            return !self.has_from(&mut 0, &Fact::Holds(new.with_outcome(false)));
         }
-        let tests = self.tests_of(new.bits).chain([&new]);
-        let tests = tests.filter_map(|test| Some((test, test.constant()?)));
-        let edges = tests.clone().flat_map(|(test, constant)| {
-            [constant, 0, 1 << 31].map(|edge| edge.wrapping_sub(test.offset))
-        });
-        let mut candidates =
-            edges.flat_map(|edge| [-1, 0, 1].map(|by| edge.wrapping_add_signed(by)));
-        candidates.any(|value| {
-            tests.clone().all(|(test, constant)| {
-                test.relation
-                    .holds(value.wrapping_add(test.offset), constant)
+        let tests = [&new].into_iter().chain(self.tests_of(new.bits));
+        let tests: SmallVec<[(&Test, u32); 16]> = tests
+            .filter_map(|test| Some((test, test.constant()?)))
+            .collect();
+        let passes = |value: u32| {
+            let mut all = tests.iter();
+            all.all(|(test, constant)| {
+                let left = value.wrapping_add(test.offset);
+                test.relation.holds(left, *constant)
+            })
+        };
+        if let Some((test, constant)) = tests.iter().find(|it| it.0.relation == Relation::EQUAL) {
+            return passes(constant.wrapping_sub(test.offset));
+        }
+        tests.iter().any(|&(test, constant)| {
+            [constant, 0, 1 << 31].into_iter().any(|edge| {
+                let edge = edge.wrapping_sub(test.offset);
+                passes(edge) || passes(edge.wrapping_add(1)) || passes(edge.wrapping_sub(1))
             })
         })
     }
 
     /// The bits `mask` of `register`, in terms of the register that it is a copy of.
     fn origin(&self, register: u8, mask: u32) -> Bits {
-        let copied = self.0.iter().find_map(|fact| match *fact {
+        let copied = self.about(register).iter().find_map(|fact| match *fact {
             Fact::Copy(copy, of) if copy == register => Some(of),
             _ => None,
         });
@@ -213,19 +283,20 @@ impl Facts {
         bits
     }
 
-    fn results(&self, computation: &Computation, end_address: u64) -> Vec<Fact> {
+    fn results(&self, computation: &Computation, end_address: u64) -> Results {
         let pair = |result: u8, value: u64| {
-            vec![
-                Fact::value(result, value as u32),
-                Fact::value(result + 1, (value >> 32) as u32),
-            ]
+            let halves = [(result, value), (result + 1, value >> 32)];
+            Results::of(
+                halves.map(|(register, half)| Fact::value(register, half as u32)),
+                None,
+            )
         };
         match *computation {
             Computation::ProgramCounter { result } => pair(result, end_address),
             Computation::WideSum { result, sources } => match sources.map(|it| self.wide_value(it))
             {
                 [Some(left), Some(right)] => pair(result, left.wrapping_add(right)),
-                _ => Vec::new(),
+                _ => Results::default(),
             },
             Computation::Narrow {
                 operator,
@@ -235,13 +306,16 @@ impl Facts {
             Computation::Compare {
                 relation,
                 sources: [left, right],
-            } => Vec::from_iter(self.comparison(left, u32::MAX, relation, right)),
+            } => Results::of([], self.comparison(left, u32::MAX, relation, right)),
             Computation::TestBits {
                 relation,
                 source,
                 mask,
-            } => Vec::from_iter(self.comparison(source, mask, relation, Source::Constant(0))),
-            _ => Vec::new(),
+            } => Results::of(
+                [],
+                self.comparison(source, mask, relation, Source::Constant(0)),
+            ),
+            _ => Results::default(),
         }
     }
 
@@ -251,11 +325,11 @@ impl Facts {
         mask: u32,
         relation: Relation,
         right: Source,
-    ) -> Option<Fact> {
+    ) -> Option<Scc> {
         let right = self.value(right).map_or(right, Source::Constant);
         let test = match (self.value(left), left, right) {
             (Some(left), _, Source::Constant(right)) => {
-                return Some(Fact::Scc(relation.holds(left & mask, right)));
+                return Some(Scc::Is(relation.holds(left & mask, right)));
             }
             (Some(left), _, Source::Register(right)) => Test::new(
                 self.origin(right, mask),
@@ -267,37 +341,32 @@ impl Facts {
             }
             _ => return None,
         };
-        Some(Fact::SccFrom(test))
+        Some(Scc::From(test))
     }
 
-    fn narrow_results(&self, operator: Operator, result: u8, sources: [Source; 2]) -> Vec<Fact> {
+    fn narrow_results(&self, operator: Operator, result: u8, sources: [Source; 2]) -> Results {
         use Operator::*;
         let [left, right] = sources.map(|source| self.value(source));
-        let scc = [true, false]
-            .into_iter()
-            .find(|&scc| self.0.contains(&Fact::Scc(scc)));
+        let scc = match self.scc {
+            Some(Scc::Is(scc)) => Some(scc),
+            _ => None,
+        };
         if let Some((value, scc)) = operator.apply(left, right, scc) {
-            return scc
-                .map(Fact::Scc)
-                .into_iter()
-                .chain([Fact::value(result, value)])
-                .collect();
+            return Results::of([Fact::value(result, value)], scc.map(Scc::Is));
         }
         match (operator, sources, left, right) {
-            (Move, [Source::Register(from), _], ..) => self.copied(result, from, u32::MAX),
+            (Move, [Source::Register(from), _], ..) => {
+                Results::of(self.copied(result, from, u32::MAX), None)
+            }
             (And, [Source::Register(from), _], _, Some(mask))
             | (And, [_, Source::Register(from)], Some(mask), _) => {
-                let mut facts = self.copied(result, from, mask);
-                let bits = match facts[..] {
-                    [Fact::Copy(_, of)] => of,
+                let copy = self.copied(result, from, mask);
+                let bits = match copy {
+                    Some(Fact::Copy(_, of)) => of,
                     _ => Bits::all(result),
                 };
-                facts.push(Fact::SccFrom(Test::new(
-                    bits,
-                    Relation::UNEQUAL,
-                    Source::Constant(0),
-                )));
-                facts
+                let is_nonzero = Test::new(bits, Relation::UNEQUAL, Source::Constant(0));
+                Results::of(copy, Some(Scc::From(is_nonzero)))
             }
             (Add | AddSigned, [Source::Register(from), _], _, Some(amount)) => {
                 self.shifted(result, from, amount)
@@ -305,23 +374,23 @@ impl Facts {
             (Subtract | SubtractSigned, [Source::Register(from), _], _, Some(amount)) => {
                 self.shifted(result, from, amount.wrapping_neg())
             }
-            _ => Vec::new(),
+            _ => Results::default(),
         }
     }
 
-    fn copied(&self, result: u8, from: u8, mask: u32) -> Vec<Fact> {
+    fn copied(&self, result: u8, from: u8, mask: u32) -> Option<Fact> {
         let of = self.origin(from, mask);
-        Vec::from_iter((of.register != result).then_some(Fact::Copy(result, of)))
+        (of.register != result).then_some(Fact::Copy(result, of))
     }
 
     /// What is known of `from`, said of `result`, which is `amount` more.
-    fn shifted(&self, result: u8, from: u8, amount: u32) -> Vec<Fact> {
+    fn shifted(&self, result: u8, from: u8, amount: u32) -> Results {
         let tests = self.tests_of(self.origin(from, u32::MAX));
         let shift = |test: &Test| Test {
             bits: Bits::all(result),
             offset: test.offset.wrapping_sub(amount),
             ..*test
         };
-        tests.map(shift).map(Fact::Holds).collect()
+        Results::of(tests.map(shift).map(Fact::Holds), None)
     }
 }

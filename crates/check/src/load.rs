@@ -7,7 +7,7 @@ use wavesmith_isa::{Capability, Instruction, Operation, Target};
 use wavesmith_obj::descriptor::{Field, FileKernel};
 use wavesmith_obj::elf::{
     Binding, File, FileKind, FileSection, ReadError, RelocationKind, SectionFlags, SectionId,
-    SymbolKind,
+    SectionKind, SymbolKind, SymbolTable,
 };
 
 use crate::footprint::{Flow, Modes};
@@ -88,7 +88,13 @@ impl<'a> Image<'a> {
         image.functions.sort_unstable();
         image.functions.dedup_by_key(|function| function.0);
         if !is_linked {
-            (0..image.sections.len()).try_for_each(|place| image.relocate(file, place))?;
+            let symbols = file.symbols()?;
+            let tables = file.sections().iter();
+            for table in tables.filter(|table| table.kind == SectionKind::RELA) {
+                if let Some(&place) = image.places.get(&SectionId(table.info)) {
+                    image.relocate(table, &symbols, place)?;
+                }
+            }
         }
         Ok(image)
     }
@@ -123,9 +129,13 @@ impl<'a> Image<'a> {
             - 1
     }
 
-    fn relocate(&mut self, file: &File<'a>, place: usize) -> Result<(), ReadError> {
-        let symbols = file.symbols()?;
-        for relocation in file.relocations(self.sections[place].id)? {
+    fn relocate(
+        &mut self,
+        table: &FileSection<'a>,
+        symbols: &SymbolTable<'a>,
+        place: usize,
+    ) -> Result<(), ReadError> {
+        for relocation in table.relocation_table(symbols.len())?.iter() {
             let symbol = relocation.symbol.and_then(|id| symbols.get(id));
             let own = symbol.and_then(|symbol| self.address_in(symbol.section()?, symbol.value));
             let field = self.sections[place].address.wrapping_add(relocation.offset);

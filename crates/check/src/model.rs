@@ -130,8 +130,7 @@ impl Model {
         self.whole_second = self.all_where(|id| self.sides(id)[1].is_whole());
         self.unarmed = self.hazards_where(|row| row.across != class::NONE);
         self.with_memory = self.hazards_where(|row| {
-            row.link == Link::OtherOperation
-                || row.across | row.ended_by_two != class::NONE && row.link != Link::WithLaterResult
+            row.link == Link::OtherOperation || row.across | row.ended_by_two != class::NONE
         });
         self.after_vector_read = self.hazards_where(|row| row.history == Some(History::VectorRead));
         self.after_mask_read = self.hazards_where(|row| row.history == Some(History::MaskRead));

@@ -2,7 +2,6 @@
 
 use wavesmith_isa::{Gpu, Instruction, Operand, Operation, Role, Value};
 
-use crate::model;
 use crate::registers::Range;
 
 /// A dword that an instruction reads.
@@ -58,6 +57,7 @@ impl Relation {
         }
     }
 
+    #[inline]
     pub fn holds(self, left: u32, right: u32) -> bool {
         let ordering = match self.is_signed {
             true => (left as i32).cmp(&(right as i32)),
@@ -120,20 +120,25 @@ impl Computation {
     fn known(instruction: &Instruction) -> Option<Computation> {
         use Operation::*;
         let gpu = instruction.gpu();
-        let read = |role| {
-            instruction
-                .operand(role)
-                .map_or([Source::Unknown; 2], |it| halves(&it, gpu))
-        };
-        let (first, second) = (read(Role::Src0), read(Role::Src1));
-        let result = || match read(Role::Sdst)[0] {
-            Source::Register(code) => Some(code),
+        let (mut first, mut second) = ([Source::Unknown; 2], [Source::Unknown; 2]);
+        let (mut result, mut number) = (None, None);
+        for operand in instruction.operands() {
+            match (operand.role, operand.value) {
+                (Role::Src0, _) => first = halves(&operand, gpu),
+                (Role::Src1, _) => second = halves(&operand, gpu),
+                (Role::Sdst, _) => result = Some(halves(&operand, gpu)[0]),
+                (Role::Simm, Value::Immediate(value)) => number = Some(value as u16),
+                _ => {}
+            }
+        }
+        let result = || match result {
+            Some(Source::Register(code)) => Some(code),
             _ => None,
         };
         let operation = instruction.operation();
         let constant = |is_signed| match is_signed {
-            true => Source::Constant(model::immediate(instruction) as i16 as u32),
-            false => Source::Constant(model::immediate(instruction)),
+            true => Source::Constant(number.unwrap_or(0) as i16 as u32),
+            false => Source::Constant(number.unwrap_or(0).into()),
         };
         let test_bit = |relation| match second[0] {
             Source::Constant(bit) => Some(Computation::TestBits {
@@ -144,7 +149,7 @@ impl Computation {
             _ => None,
         };
         if let Some(mut relation) = relation(operation) {
-            let right = match instruction.operand(Role::Simm) {
+            let right = match number {
                 Some(_) => constant(relation.is_signed),
                 None => second[0],
             };

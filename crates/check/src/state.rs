@@ -20,6 +20,8 @@ use crate::tables::{class, usage};
 
 /// The first of each aligned pair.
 const EVEN_REGISTERS: u128 = u128::MAX / 3;
+/// The files whose reads by the VALU are remembered.
+const READ_FILES: usage::Usage = usage::SGPR | usage::VCC;
 /// No instruction keeps the matrix unit busy for more wait states.
 const MOST_PASSES: Step = 16;
 
@@ -177,13 +179,21 @@ impl State {
     #[inline]
     pub fn run(&mut self, step: Step, next: &Footprint, scope: &Scope<'_>) {
         self.pass(next, scope);
-        self.remember_reads(next, scope);
+        let reads_sgpr = next.is(class::VALU_READS_SGPR);
+        if reads_sgpr && scope.rules & scope.model.after_vector_read != 0 {
+            let new = next.scalars_read(READ_FILES | usage::ROLES);
+            let pairs = (new | new >> 1) & EVEN_REGISTERS;
+            self.read_scalars |= pairs | pairs << 1;
+        }
         self.open(step, next, scope);
         self.is_at_entry = false;
         self.lds_is_empty &= !next.is(class::WRITES_LDS | class::FILLS_LDS);
         if scope.rules & scope.model.after_mask_read != 0 {
             // A write sets off the hazard, and its cure settles the read.
             self.read_scalars &= !next.scalar_results;
+            if reads_sgpr {
+                self.read_scalars |= next.scalars_read(READ_FILES | usage::MASK);
+            }
         }
     }
 
@@ -218,21 +228,6 @@ impl State {
             }
             self.queues.open(step, opening, rules);
             self.hazards.open(step, first, opening, rules, model);
-        }
-    }
-
-    #[inline]
-    fn remember_reads(&mut self, next: &Footprint, scope: &Scope<'_>) {
-        const FILES: usage::Usage = usage::SGPR | usage::VCC;
-        if !next.is(class::VALU_READS_SGPR) {
-            return;
-        }
-        if scope.rules & scope.model.after_mask_read != 0 {
-            self.read_scalars |= next.scalars_read(FILES | usage::MASK);
-        } else if scope.rules & scope.model.after_vector_read != 0 {
-            let new = next.scalars_read(FILES | usage::ROLES);
-            let pairs = (new | new >> 1) & EVEN_REGISTERS;
-            self.read_scalars |= pairs | pairs << 1;
         }
     }
 
@@ -278,29 +273,15 @@ impl State {
     }
 }
 
-/// Adds `new` to `entries`, makes those with one key one, and tells whether they have changed.
-fn join_entries<Entry: Copy + PartialEq, Key: Ord>(
-    entries: &mut Vec<Entry>,
-    new: &[Entry],
-    key: impl Fn(&Entry) -> Key,
-    mut merge: impl FnMut(&mut Entry, &Entry),
+/// Merges `new` into `known` by `merge`, and tells whether that has changed it.
+fn merges_news<Entry: Copy + PartialEq>(
+    known: &mut Entry,
+    new: &Entry,
+    merge: impl Fn(&mut Entry, &Entry),
 ) -> bool {
-    if new.is_empty() {
-        return false;
-    }
-    let mut all = [entries, new].concat();
-    // The sort is stable, so what is known stays ahead of what is new.
-    all.sort_by_key(&key);
-    all.dedup_by(|later, earlier| {
-        let is_same = key(later) == key(earlier);
-        if is_same {
-            merge(earlier, later);
-        }
-        is_same
-    });
-    let has_changed = all != *entries;
-    *entries = all;
-    has_changed
+    let before = *known;
+    merge(known, new);
+    *known != before
 }
 
 /// Whether each of `others` would change nothing if it were merged into one of `entries`.
@@ -312,11 +293,7 @@ fn covers_entries<Entry: Copy + PartialEq, Key: Eq>(
 ) -> bool {
     others.iter().all(|other| {
         let mut alike = entries.iter().filter(|entry| key(entry) == key(other));
-        alike.any(|entry| {
-            let mut merged = *entry;
-            merge(&mut merged, other);
-            merged == *entry
-        })
+        alike.any(|entry| !merges_news(&mut entry.clone(), other, &merge))
     })
 }
 

@@ -96,7 +96,7 @@ impl Reader<'_> {
         // A load into half a register leaves the other half alone, without reading it.
         let loads_half = self.is(class::VECTOR_MEMORY) && operand.role == Role::Vdst;
         if operand.access.reads() && !loads_half {
-            let usage = usage::READ | file | self.role(operand);
+            let usage = usage::READ | file | self.role(operand, &all.uses);
             all.uses.push(Use { range, usage });
         }
         if operand.access.writes() {
@@ -141,11 +141,11 @@ impl Reader<'_> {
     }
 
     /// The role of an operand that is read.
-    fn role(&self, operand: &Operand) -> Usage {
+    fn role(&self, operand: &Operand, so_far: &[Use]) -> Usage {
         let adds = self.is(class::MFMA | class::WMMA | class::DOT);
         let accumulates_in_place = || {
-            let result = self.instruction.operand(Role::Vdst);
-            result.is_some_and(|result| result.access.reads())
+            // The result comes first, so it has been read already if it is read at all.
+            so_far.iter().any(|used| used.usage & usage::ADDEND != 0)
         };
         match (operand.role, operand.value) {
             (_, Value::Special(Special::Vccz | Special::Execz)) => usage::ZERO_FLAG,

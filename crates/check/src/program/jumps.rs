@@ -227,16 +227,20 @@ impl Listing {
             0 => pair_bits(pointer.register),
             _ => 1 << pointer.register,
         };
+        let summary = Range::new(pointer.register.into(), 2).summary();
         flood.run(self, &[pointer.step], Calls::Skip, |step| {
             let footprint = self.at(step);
-            match (footprint.flow, footprint.computation()) {
-                (Flow::IndirectJump | Flow::IndirectCall, &Computation::Jump([low, _]))
-                    if low == Source::Register(pointer.register) =>
+            let is_read = footprint.summary & summary != 0
+                && footprint.scalars_read(usage::SCALAR | usage::ROLES) & own != 0;
+            match is_read.then(|| footprint.computation()) {
+                Some(&Computation::Jump([low, _]))
+                    if low == Source::Register(pointer.register)
+                        && footprint.flow != Flow::RelativeJump =>
                 {
                     reach.users.push(step)
                 }
-                (Flow::IndirectJump, _) => reach.passes_jump = true,
-                (_, computation) if pointer.derivations < DERIVATIONS => {
+                _ if footprint.flow == Flow::IndirectJump => reach.passes_jump = true,
+                Some(computation) if pointer.derivations < DERIVATIONS => {
                     reach.derived.extend(derived(pointer, computation, step))
                 }
                 _ => {}

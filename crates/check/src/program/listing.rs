@@ -11,6 +11,9 @@ use crate::footprint::{Flow, Footprint, Modes};
 use crate::model::Model;
 use crate::tables::class;
 
+/// Room for this many costs nothing until it is used, and few files have more.
+const EXPECTED_SHAPES: usize = 1 << 15;
+
 /// The place of a footprint in its listing.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Shape(u32);
@@ -52,9 +55,11 @@ pub(crate) enum Calls {
 impl Listing {
     /// A listing with room for about this many steps.
     pub fn new(target: &Target, steps: usize) -> Listing {
+        let mut footprints = Vec::with_capacity(steps.min(EXPECTED_SHAPES) + 1);
+        footprints.push(Footprint::invalid());
         Listing {
             model: Model::new(target),
-            footprints: vec![Footprint::invalid()],
+            footprints,
             known: HashMap::default(),
             shapes: Vec::with_capacity(steps + 1),
             flows: Vec::with_capacity(steps + 1),

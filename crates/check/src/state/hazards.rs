@@ -115,8 +115,8 @@ impl Entry {
         let (model, parts) = (scope.model, &next.parts);
         self.rules &= !(parts.ends as u64 | parts.strikes & self.struck);
         self.struck |= parts.strikes;
-        if self.rules & !self.unarmed & model.with_later_result as u64 != 0 {
-            self.note_later_results(next);
+        if self.rules & model.with_later_result as u64 != 0 && next.is(class::VALU) {
+            self.note_later_results(next, model.with_later_result as u64);
         }
         self.unarmed &= !parts.arms;
         self.has_matrix_behind |= next.is(class::MFMA | class::WMMA);
@@ -145,15 +145,23 @@ impl Entry {
         self.held.writes() && own != 0 && own & !next.scalar_results == 0
     }
 
-    fn note_later_results(&mut self, next: &Footprint) {
+    /// Notes what a VALU instruction writes, for the `rules` with [`Link::WithLaterResult`].
+    fn note_later_results(&mut self, next: &Footprint, rules: u64) {
         let gap = self.distance[Measure::VectorInstructions as usize];
-        if next.is(class::VALU) && gap <= LATER_RESULT_GAP {
-            let written = usage::WRITE | usage::VGPR | usage::ROLES;
-            for used in next.uses.iter() {
-                if usage::matches(used.usage, written) {
-                    self.later_results |= used.range.folded_bits();
-                }
+        let written = usage::WRITE | usage::VGPR | usage::ROLES;
+        for used in next
+            .uses
+            .iter()
+            .filter(|it| usage::matches(it.usage, written))
+        {
+            if used.range.meets(self.held.range) {
+                self.rules &= !rules;
+            } else if gap <= LATER_RESULT_GAP && self.unarmed & rules == 0 {
+                self.later_results |= used.range.folded_bits();
             }
+        }
+        if gap >= LATER_RESULT_GAP && self.later_results == 0 {
+            self.rules &= !rules;
         }
     }
 
@@ -322,18 +330,21 @@ impl Hazards {
     }
 
     pub fn join(&mut self, other: &Hazards, on_merge: OnMerge<'_>) -> bool {
-        let is_free_sooner = other.unit_busy < self.unit_busy;
+        let mut has_changed = other.unit_busy < self.unit_busy;
         self.unit_busy = self.unit_busy.min(other.unit_busy);
-        is_free_sooner
-            | super::join_entries(
-                &mut self.entries,
-                &other.entries,
-                Entry::key,
-                |known, new| {
+        for new in &other.entries {
+            match self.entries.iter_mut().rfind(|it| it.key() == new.key()) {
+                Some(known) => {
                     on_merge(known.origin, new.origin);
-                    known.merge(new);
-                },
-            )
+                    has_changed |= super::merges_news(known, new, Entry::merge);
+                }
+                None => {
+                    self.entries.push(*new);
+                    has_changed = true;
+                }
+            }
+        }
+        has_changed
     }
 
     pub fn covers(&self, other: &Hazards) -> bool {

@@ -65,8 +65,10 @@ impl Entry {
     }
 
     /// What a join makes one entry of.
-    fn key(&self) -> (RuleId, Range) {
-        (self.rule, self.held.range)
+    #[inline]
+    fn key(&self) -> u64 {
+        let Range { first, count, part } = self.held.range;
+        u64::from(self.rule) << 32 | u64::from(first) << 16 | u64::from(count) << 8 | part as u64
     }
 
     fn merge(&mut self, other: &Entry) {
@@ -84,6 +86,7 @@ impl Entry {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Queues {
+    /// In the order of their keys, each of which is there once.
     entries: Vec<Entry>,
     /// The union of the entries' rules.
     rules: u64,
@@ -165,31 +168,35 @@ impl Queues {
                 later: [0; MOST_QUEUES],
                 lanes_are_retired: false,
             };
-            let summary = range.summary();
-            let may_be_known = range.is_empty() || self.summary & summary != 0;
-            let mut rivals = self.entries.iter_mut().take_while(|_| may_be_known);
             // Whatever finishes the later of two finishes the earlier as well.
-            match rivals.find(|earlier| earlier.key() == entry.key()) {
-                Some(earlier) => *earlier = entry,
-                None => self.entries.push(entry),
+            match self.entries.binary_search_by_key(&entry.key(), Entry::key) {
+                Ok(place) => self.entries[place] = entry,
+                Err(place) => self.entries.insert(place, entry),
             }
             self.rules |= entry.bit();
-            self.summary |= summary;
+            self.summary |= range.summary();
         }
     }
 
     pub fn join(&mut self, other: &Queues, on_merge: OnMerge<'_>) -> bool {
         self.rules |= other.rules;
         self.summary |= other.summary;
-        super::join_entries(
-            &mut self.entries,
-            &other.entries,
-            Entry::key,
-            |known, new| {
-                on_merge(known.origin, new.origin);
-                known.merge(new);
-            },
-        )
+        let (mut place, mut has_changed) = (0, false);
+        for new in &other.entries {
+            let earlier = self.entries[place..].iter();
+            place += earlier.take_while(|it| it.key() < new.key()).count();
+            match self.entries.get_mut(place) {
+                Some(known) if known.key() == new.key() => {
+                    on_merge(known.origin, new.origin);
+                    has_changed |= super::merges_news(known, new, Entry::merge);
+                }
+                _ => {
+                    self.entries.insert(place, *new);
+                    has_changed = true;
+                }
+            }
+        }
+        has_changed
     }
 
     pub fn covers(&self, other: &Queues) -> bool {

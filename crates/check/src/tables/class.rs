@@ -147,6 +147,8 @@ pub(crate) const CLAUSE: Classes = 1 << 82;
 pub(crate) const PREFETCH: Classes = 1 << 83;
 /// It lets several groups of accesses be replayed.
 pub(crate) const SETS_REPLAY_MODE: Classes = 1 << 84;
+/// A call, a return or a computed jump.
+pub(crate) const INDIRECT: Classes = 1 << 85;
 /// What the checker may insert.
 pub(crate) const PADDING: Classes = WAIT | ALU_WAIT | S_NOP | V_NOP;
 
@@ -229,6 +231,7 @@ fn by_operation(instruction: &Instruction) -> Classes {
         | SPrefetchDataPcRel | SBufferPrefetchData
         | GlobalPrefetchB8 | FlatPrefetchB8                                 => PREFETCH,
         SGetpcB64                                                           => GETS_PC,
+        SCallB64 | SSetpcB64 | SSwappcB64                                   => INDIRECT,
         SClause                                                             => CLAUSE,
         SDenormMode                                                         => SETS_DENORMALS,
         SSendmsg if immediate(instruction) == DEALLOC_MESSAGE               => MESSAGE | FENCE | EARLY_M0 | FREES_VGPRS,

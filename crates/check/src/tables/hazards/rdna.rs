@@ -49,7 +49,7 @@ pub(super) static GFX11_ROWS: &[HazardRow] = &[
         .within(6, Measure::VectorInstructions).until(VectorResult).ended_by(VECTOR_MEMORY).ended_by_two(TRANSCENDENTAL),
     warning("hazard-exec", "partial-forwarding", LLVM_NOPS).because(NO_MANUAL)
         .between(GFX11_WAVE64, any(VALU).writes(VGPR), any(VALU).reads(VGPR)).linked(Link::WithLaterResult)
-        .across(SALU_WRITES_EXEC).within(8, Measure::VectorInstructions).until(VectorResult).ended_by(VECTOR_MEMORY),
+        .across(SALU_WRITES_EXEC).within(8, Measure::VectorInstructions).until(VectorResult).ended_by(VECTOR_MEMORY | INDIRECT),
 
     pedantic("hazard-mask", "mask-then-scalar-write", LLVM_NOPS)
         .between(GFX11_WAVE64, any(SALU).writes(SGPR_OR_VCC), SCALAR_READER).after(History::MaskRead).until(ScalarResult),
