@@ -199,7 +199,7 @@ impl<'a> Image<'a> {
             listing.model.assume_single_group_replay();
         }
         listing.find_dead_ends(&starts);
-        listing.link_by_address(&self.outward_branches);
+        listing.link_by_address(&starts, &self.outward_branches);
 
         let is_bare = kernels.is_empty();
         let mut reached = Flood::new(&listing);

@@ -21,7 +21,7 @@ use crate::tables::counters::{self, Counter};
 use crate::tables::family::{self, Families};
 use crate::tables::findings::NEEDLESS_WAIT;
 use crate::tables::hazards::{self, HazardRow, History, Link, Measure, PASS_COUNTS};
-use crate::tables::queues::{self, QueueRow};
+use crate::tables::queues::{self, MOST_QUEUES, Queue, QueueRow};
 use crate::tables::rule::{Rule, Tier};
 use crate::tables::side::Side;
 
@@ -80,6 +80,8 @@ pub(crate) struct Model {
     /// The rows that only advice follows.
     pub orderings: RuleSet,
     awaited: RuleSet,
+    /// For each row about counters and each of its queues, how many followers fill the counter.
+    capacities: Vec<[u8; MOST_QUEUES]>,
     /// The hazards that are over, by measure, by the passes of the first, and by the distance.
     over_at: Box<[[[u64; FAR + 1]; PASS_COUNTS]; Measure::COUNT]>,
 
@@ -111,6 +113,7 @@ impl Model {
             with_later_result: 0,
             orderings: 0,
             awaited: 0,
+            capacities: Vec::new(),
             over_at: Box::new([[[0; FAR + 1]; PASS_COUNTS]; Measure::COUNT]),
             by_classes: RefCell::default(),
             paddings: RefCell::default(),
@@ -139,6 +142,12 @@ impl Model {
         self.with_later_result = self.hazards_where(|row| row.link == Link::WithLaterResult);
         self.orderings = self.queues_where(|row| row.rule.id == NEEDLESS_WAIT.id);
         self.awaited = self.hazards_where(|row| row.awaited.is_some());
+        let capacity = |queue: Option<Queue>| {
+            let most = queue.and_then(|queue| Some(self.highest.get(queue.counter)? + queue.lag));
+            most.unwrap_or(u8::MAX)
+        };
+        let capacities = self.queues.iter().map(|row| row.queues.map(capacity));
+        self.capacities = capacities.collect();
         for (id, row) in self.hazards.iter().enumerate() {
             let Some((measure, distances)) = row.distance else {
                 continue;
@@ -170,6 +179,12 @@ impl Model {
     #[inline]
     pub fn queue(&self, id: RuleId) -> &QueueRow {
         &self.queues[usize::from(id - FIRST_QUEUE)]
+    }
+
+    /// With this many followers in one of its queues an instruction is over, even with no wait.
+    #[inline]
+    pub fn capacities(&self, id: RuleId) -> [u8; MOST_QUEUES] {
+        self.capacities[usize::from(id - FIRST_QUEUE)]
     }
 
     pub fn rule(&self, id: RuleId) -> &Rule {

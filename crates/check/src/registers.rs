@@ -61,6 +61,7 @@ impl Range {
         Range::new(FIRST_HARDWARE + number, 1)
     }
 
+    #[inline]
     pub fn end(self) -> u16 {
         self.first + u16::from(self.count)
     }
@@ -70,11 +71,13 @@ impl Range {
     }
 
     /// Whether they have a register in common, whatever part of it they use.
+    #[inline]
     pub fn meets(self, other: Range) -> bool {
         self.first < other.end() && other.first < self.end()
     }
 
     /// Whether they have bits in common.
+    #[inline]
     pub fn overlaps(self, other: Range) -> bool {
         self.meets(other)
             && (self.part == other.part || self.part == Part::Whole || other.part == Part::Whole)

@@ -34,6 +34,8 @@ type Transfer = (Step, Step);
 pub(crate) struct Trail {
     kept: [Transfer; 2 * TRAIL_END],
     length: usize,
+    /// Whether it takes a case of a jump table, which the index may never choose.
+    pub passes_table: bool,
 }
 
 impl Trail {
@@ -189,14 +191,15 @@ impl<'a> Search<'a> {
                 outcome.clashes.push((clash, leg.trail));
             }
             leg.state.pass(footprint, scope);
-            if let Some(facts) = &mut leg.facts {
-                program.run(facts, step);
-            }
         }
         if leg.state.is_idle() {
             return;
         }
-        if terms.heeds_facts && leg.facts.is_none() {
+        // Facts matter only to what outlasts the block.
+        if let Some(facts) = &mut leg.facts {
+            let steps = program.blocks[leg.block].steps();
+            steps.for_each(|step| program.run(facts, step));
+        } else if terms.heeds_facts {
             match program.facts_after(leg.block) {
                 Some(facts) => leg.facts = Some(facts.clone()),
                 None => return,
@@ -251,6 +254,7 @@ impl<'a> Search<'a> {
         }
         seen.push((before.state.clone(), facts.clone()));
         let mut trail = before.trail;
+        trail.passes_table |= program.is_table_jump(from);
         if start != from + 1 {
             trail.push(from, start);
         }

@@ -189,9 +189,11 @@ impl State {
         self.is_at_entry = false;
         self.lds_is_empty &= !next.is(class::WRITES_LDS | class::FILLS_LDS);
         if scope.rules & scope.model.after_mask_read != 0 {
-            // A write sets off the hazard, and its cure settles the read.
+            // A write sets off the hazard, and its cure settles the read. So does a call.
             self.read_scalars &= !next.scalar_results;
-            if reads_sgpr {
+            if next.is(class::INDIRECT) {
+                self.read_scalars = 0;
+            } else if reads_sgpr {
                 self.read_scalars |= next.scalars_read(READ_FILES | usage::MASK);
             }
         }

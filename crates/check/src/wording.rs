@@ -24,6 +24,7 @@ const SETTLED: &str =
 const BARRIER: &str =
     "the barrier between them counts as one wait state, but may well take long enough";
 const LONG_AGO: &str = "hundreds of instructions lie between them, so only a very busy LDS is late";
+const IN_TABLE: &str = "this matters if the jump table's index can choose this case";
 const GIVEN_UP: &str = "there are too many paths to tell whether this one can be taken";
 
 /// The rule that is broken, in the tier that this breach of it has.
@@ -38,6 +39,7 @@ pub(crate) fn rule(found: &Found, model: &Model) -> Rule {
     };
     match found.trail {
         None => rule.lowered(Tier::Warning, GIVEN_UP),
+        Some(trail) if trail.passes_table => rule.lowered(Tier::Warning, IN_TABLE),
         Some(_) => rule,
     }
 }

@@ -50,7 +50,8 @@ fn pair_bits(register: u8) -> u128 {
 
 impl Listing {
     /// Links every transfer whose target can be worked out, but for those at the addresses `except`.
-    pub fn link_by_address(&mut self, except: &HashSet<u64>) {
+    /// `starts`, which is sorted, has the kernels and functions.
+    pub fn link_by_address(&mut self, starts: &[Step], except: &HashSet<u64>) {
         for step in self.all_steps() {
             if self.flow(step) != Flow::Next
                 && let Some(address) = self.fixed_target(step)
@@ -75,7 +76,7 @@ impl Listing {
                 pointers.extend(reach.derived.into_iter().filter(|&it| known.insert(it)));
                 held_up.extend(reach.passes_jump.then_some(pointer));
                 for user in reach.users {
-                    has_changed |= self.aim(user, &pointer);
+                    has_changed |= self.aim(user, &pointer, starts);
                 }
             }
             if !has_changed {
@@ -86,23 +87,42 @@ impl Listing {
     }
 
     /// Lets `jump` go where `pointer` points, and tells whether that is new.
-    fn aim(&mut self, jump: Step, pointer: &Pointer) -> bool {
-        let Some(base) = self.step_at(pointer.address) else {
+    fn aim(&mut self, jump: Step, pointer: &Pointer, starts: &[Step]) -> bool {
+        let base = self.step_at(pointer.address);
+        let base = base.and_then(|base| match pointer.is_indexed {
+            true => self.table_at(base, jump, starts),
+            false => Some(base),
+        });
+        let Some(base) = base else {
             return false;
         };
         self.taken_addresses[pointer.taken].is_jumped_to = true;
         if !pointer.is_indexed {
             return self.link(jump, base);
         }
-        // An index that is added to the program counter itself has the way to the table in it.
-        let is_own_code = (jump.saturating_sub(WINDOW)..=jump).contains(&base)
-            && self.at(base.saturating_sub(1)).is(class::GETS_PC);
-        let base = if is_own_code { jump + 1 } else { base };
         let is_new = self.link(jump, base);
         let end = base;
+        self.table_jumps.insert(jump);
         self.tables
             .extend(is_new.then_some(Table { base, jump, end }));
         is_new
+    }
+
+    /// Where the table starts that `jump` indexes from `base`. An address amid running code, or
+    /// that of a kernel or function, is only a point to count from, and says nothing of the targets.
+    fn table_at(&self, base: Step, jump: Step, starts: &[Step]) -> Option<Step> {
+        let before = (0..base).rfind(|&step| !self.at(step).is(class::S_NOP))?;
+        if self.at(before).is(class::GETS_PC) {
+            // The index then has the way to the table in it, which most often follows the jump.
+            let is_near = (base..base + WINDOW).contains(&jump) && !self.goes_on(jump);
+            return is_near.then_some(jump + 1);
+        }
+        (!self.goes_on(before) && starts.binary_search(&base).is_err()).then_some(base)
+    }
+
+    /// Whether the targets of `step` are only the likely cases of a table.
+    pub fn is_table_jump(&self, step: Step) -> bool {
+        self.table_jumps.contains(&step)
     }
 
     /// Takes the code after each table's base that nothing else leads to for its further cases.

@@ -43,6 +43,7 @@ pub(crate) struct Listing {
     dead_ends: HashSet<Step>,
     pub taken_addresses: Vec<TakenAddress>,
     pub tables: Vec<Table>,
+    pub(super) table_jumps: HashSet<Step>,
 }
 
 /// Whether a traversal goes into the code that is called.
@@ -68,6 +69,7 @@ impl Listing {
             dead_ends: HashSet::default(),
             taken_addresses: Vec::new(),
             tables: Vec::new(),
+            table_jumps: HashSet::default(),
         }
     }
 

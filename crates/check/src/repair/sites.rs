@@ -117,11 +117,11 @@ fn counted_across(program: &Program) -> Option<(Step, Step)> {
     });
     let (first, last) = (bases.clone().min()?, bases.max()?);
     let jumps_blindly = program.reached_blocks().any(|(_, block)| {
-        let is_indirect = matches!(
-            program.flow(block.last()),
-            Flow::IndirectJump | Flow::RelativeJump
-        );
-        is_indirect && block.edges.is_empty()
+        match program.flow(block.last()) {
+            Flow::IndirectJump | Flow::RelativeJump => block.edges.is_empty(),
+            Flow::IndirectCall => program.targets(block.last()).is_empty(),
+            _ => false,
+        }
     });
     let end = program.all_steps().end - 1;
     if jumps_blindly {

@@ -158,6 +158,8 @@ impl Entry {
                 self.rules &= !rules;
             } else if gap <= LATER_RESULT_GAP && self.unarmed & rules == 0 {
                 self.later_results |= used.range.folded_bits();
+            } else {
+                self.later_results &= !used.range.folded_bits();
             }
         }
         if gap >= LATER_RESULT_GAP && self.later_results == 0 {

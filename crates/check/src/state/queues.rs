@@ -39,6 +39,19 @@ impl Entry {
         })
     }
 
+    /// The operand by which `next` breaks its rule, if it does.
+    #[inline]
+    fn offender(&self, next: &Footprint, model: &Model) -> Option<Use> {
+        for &used in &next.uses {
+            if used.range.overlaps(self.held.range)
+                && (model.queue(self.rule).second).concerns(next.classes, used.usage)
+            {
+                return Some(used);
+            }
+        }
+        None
+    }
+
     /// Whether it is still unfinished after `next`.
     #[inline]
     fn outlasts(&mut self, next: &Footprint, scope: &Scope<'_>) -> bool {
@@ -49,14 +62,16 @@ impl Entry {
             return false;
         }
         self.lanes_are_retired |= next.is(class::RETIRES_LANES);
-        let mut has_moved = false;
-        for (later, follows) in self.later.iter_mut().zip(parts.follows) {
-            has_moved |= follows & bit != 0;
-            *later = later.saturating_add(u8::from(follows & bit != 0));
+        let capacities = model.capacities(self.rule);
+        for (place, later) in self.later.iter_mut().enumerate() {
+            if parts.follows[place] & bit != 0 {
+                *later = later.saturating_add(1);
+                if *later >= capacities[place] {
+                    return false;
+                }
+            }
         }
-        !has_moved
-            || self.covered_by(&model.highest, model).is_none()
-                && (scope.is_pedantic || !self.has_settled(model))
+        self.later[SETTLING] == 0 || scope.is_pedantic || !self.has_settled(model)
     }
 
     fn has_settled(&self, model: &Model) -> bool {
@@ -114,18 +129,16 @@ impl Queues {
         if rules == 0 {
             return;
         }
-        for entry in self.entries.iter().filter(|it| it.bit() & rules != 0) {
-            let used = if entry.bit() & whole != 0 {
-                Some(&WHOLE)
-            } else {
-                next.uses.iter().find(|used| {
-                    let second = || &model.queue(entry.rule).second;
-                    used.range.overlaps(entry.held.range)
-                        && second().concerns(next.classes, used.usage)
-                })
+        for entry in &self.entries {
+            if entry.bit() & rules == 0 {
+                continue;
+            }
+            let used = match entry.bit() & whole {
+                0 => entry.offender(next, model),
+                _ => Some(WHOLE),
             };
             // In a waterfall loop an instruction meets itself, but in other lanes.
-            if let Some(&used) = used
+            if let Some(used) = used
                 && !(entry.origin == step && entry.lanes_are_retired)
                 && entry.covered_by(&next.counts, model).is_none()
             {
