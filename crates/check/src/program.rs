@@ -31,7 +31,7 @@ pub(crate) enum EdgeKind {
     Call,
     /// From a call to the step after it, past whatever was called.
     AfterCall,
-    /// From a return to the step after a call that can lead to it.
+    /// From a return to the exit of its function, and from there to the step after each call.
     Return,
 }
 
@@ -41,7 +41,8 @@ pub(crate) struct Edge {
     pub kind: EdgeKind,
 }
 
-/// Steps that are entered only at the first and left only after the last.
+/// Steps that are entered only at the first and left only after the last. Those with no steps lie
+/// after all others: each is the exit of a function, in which its returns meet.
 pub(crate) struct Block {
     pub start: Step,
     end: Step,
@@ -54,6 +55,17 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    fn new(steps: Range<Step>, is_target: bool) -> Block {
+        Block {
+            start: steps.start,
+            end: steps.end,
+            edges: SmallVec::new(),
+            is_reached: false,
+            is_live: false,
+            is_target,
+        }
+    }
+
     pub fn steps(&self) -> Range<Step> {
         self.start..self.end
     }
@@ -109,7 +121,7 @@ impl Program {
         let follows_no_step = |step: Step| step == 0 || !self.goes_on(step - 1);
         let unreached = self.blocks.iter().filter(|block| !block.is_reached);
         let starts = unreached
-            .map(|block| block.start)
+            .filter_map(|block| block.steps().next())
             .filter(|&step| self.flow(step) != Flow::Invalid && follows_no_step(step));
         let starts = Vec::from_iter(starts);
         if starts.is_empty() {
@@ -158,15 +170,22 @@ impl Program {
         sites.sort_unstable();
         let mut last_callees = vec![BlockId::MAX; self.blocks.len()];
         for (callee, sites) in sites {
+            let (kind, end) = (EdgeKind::Return, self.all_steps().end);
+            let exit = Edge {
+                to: self.blocks.len(),
+                kind,
+            };
+            self.blocks.push(Block {
+                edges: sites.into_iter().map(|to| Edge { to, kind }).collect(),
+                ..Block::new(end..end, false)
+            });
             let mut pending = vec![callee];
             while let Some(id) = pending.pop() {
                 if std::mem::replace(&mut last_callees[id], callee) == callee {
                     continue;
                 }
                 if self.is_return(self.blocks[id].last()) {
-                    let kind = EdgeKind::Return;
-                    let returns = sites.iter().map(|&to| Edge { to, kind });
-                    self.blocks[id].edges.extend(returns);
+                    self.blocks[id].edges.push(exit);
                 } else {
                     let edges = self.blocks[id].edges.iter();
                     pending.extend(edges.filter(|it| it.kind != EdgeKind::Call).map(|it| it.to));
@@ -230,14 +249,7 @@ fn split(listing: &Listing, roots: &[Step]) -> Vec<Block> {
             || is_target[end as usize]
             || listing.flow(end) == Flow::Invalid
         {
-            blocks.push(Block {
-                start,
-                end,
-                edges: SmallVec::new(),
-                is_reached: false,
-                is_live: false,
-                is_target: is_target[start as usize],
-            });
+            blocks.push(Block::new(start..end, is_target[start as usize]));
             start = end;
         }
     }

@@ -117,9 +117,16 @@ impl Range {
         }
     }
 
-    /// A bit for each of its registers, which it shares with every 32nd.
-    pub fn folded_bits(self) -> u32 {
-        (((1u64 << self.count.min(32)) - 1) as u32).rotate_left(self.first.into())
+    /// A bit for each half of a register in it, which it shares with every 32nd register.
+    pub fn folded_bits(self) -> u64 {
+        const LOW_HALVES: u64 = u64::MAX / 3;
+        let halves = match self.part {
+            Part::Whole => u64::MAX,
+            Part::Low => LOW_HALVES,
+            Part::High => !LOW_HALVES,
+        };
+        let whole = ((1u128 << (2 * self.count.min(32))) - 1) as u64;
+        whole.rotate_left(2 * u32::from(self.first)) & halves
     }
 
     /// A bit for each scalar register in it.

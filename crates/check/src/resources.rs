@@ -4,125 +4,26 @@ pub(crate) mod declarations;
 pub(crate) mod faults;
 pub(crate) mod flow;
 pub(crate) mod preload;
+mod survey;
 
 use wavesmith_isa::target::Setting;
-use wavesmith_isa::{
-    Capability, Instruction, Modifier, Operation, RegisterFile, Role, Special, Trait, Value,
-};
+use wavesmith_isa::{Capability, Instruction, Modifier, Role, Special, Trait, Value};
 use wavesmith_obj::descriptor::{Field, FileKernel, SgprContent, extra_sgprs};
 
-use crate::program::{Calls, Flood, Program, Step};
+pub(crate) use survey::{Survey, Usage};
+
+use self::survey::Peak;
+use crate::program::{Calls, Flood, Step};
 use crate::registers::Range;
 use crate::report::{Findings, Places};
+use crate::tables::class;
 use crate::tables::findings::*;
 use crate::tables::rule::Rule;
-use crate::tables::{class, usage};
 
 /// `.amdhsa_shared_vgpr_count` counts blocks of this many.
 const SHARED_VGPR_BLOCK: u32 = 8;
 /// Kernel arguments lie in a block of memory that is aligned to this many bytes, at least.
 const KERNARG_ALIGNMENT: u64 = 16;
-const AGPR_COUNT: usize = 256;
-
-/// The highest use of one register file.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Peak {
-    /// One more than the number of the register.
-    pub count: u32,
-    step: Step,
-}
-
-/// The registers that a kernel and the functions that it calls name.
-#[derive(Clone, Default)]
-pub(crate) struct Usage {
-    pub sgprs: Peak,
-    pub vgprs: Peak,
-    agprs: Peak,
-    /// The highest VGPR that lies where an AGPR of the kernel does.
-    vgpr_on_agpr: Option<Peak>,
-    /// A bit for each scalar register, the special ones too.
-    scalars: u128,
-    allocates_vgprs: bool,
-    /// One step for each distinct 64-bit shift.
-    wide_shifts: Vec<Step>,
-}
-
-/// Looks through the code of one kernel after another.
-pub(crate) struct Survey {
-    pub flood: Flood,
-    /// For each distinct instruction, the last kernel that was found to have it.
-    last_entries: Vec<u32>,
-    kernel_count: u32,
-}
-
-impl Survey {
-    pub fn new(program: &Program) -> Survey {
-        Survey {
-            flood: Flood::new(program),
-            last_entries: vec![0; program.footprints().len()],
-            kernel_count: 0,
-        }
-    }
-
-    pub fn usage(&mut self, places: &Places<'_>, kernel: &FileKernel<'_>, entry: Step) -> Usage {
-        let (program, gpu) = (places.program, kernel.descriptor.gpu());
-        let second_entry = places.image.second_entry_of(kernel);
-        let second_entry = second_entry.and_then(|address| program.step_at(address));
-        let starts = Vec::from_iter(second_entry.into_iter().chain([entry]));
-        let offset = kernel.descriptor.accum_offset().unwrap_or(u32::MAX);
-        self.kernel_count += 1;
-        let mut found = Usage::default();
-        // By the number of an AGPR, a step that names it and one that names the VGPR in its place.
-        let (mut agprs, mut vgprs) = ([None; AGPR_COUNT], [None; AGPR_COUNT]);
-        self.flood.run(program, &starts, Calls::Enter, |step| {
-            let last = &mut self.last_entries[program.shape(step).index()];
-            if std::mem::replace(last, self.kernel_count) == self.kernel_count {
-                return true;
-            }
-            let footprint = program.at(step);
-            found.allocates_vgprs |= footprint.operation() == Some(Operation::SAllocVgpr);
-            if footprint
-                .instruction
-                .is_some_and(|it| it.is(Trait::WideShift))
-            {
-                found.wide_shifts.push(step);
-            }
-            for used in footprint
-                .uses
-                .iter()
-                .filter(|it| it.usage & usage::REGISTERS != 0)
-            {
-                found.scalars |= used.range.scalar_bits();
-                let Some(registers) = used.range.registers(gpu) else {
-                    continue;
-                };
-                let (first, end) = (u32::from(registers.first), u32::from(registers.end()));
-                let (peak, named) = match registers.file {
-                    RegisterFile::Sgpr => (&mut found.sgprs, None),
-                    RegisterFile::Vgpr => (&mut found.vgprs, Some((&mut vgprs, offset))),
-                    RegisterFile::Agpr => (&mut found.agprs, Some((&mut agprs, 0))),
-                    RegisterFile::Ttmp => continue,
-                };
-                if end > peak.count {
-                    *peak = Peak { count: end, step };
-                }
-                if let Some((steps, offset)) = named.filter(|named| end > named.1) {
-                    let places = steps.iter_mut().take((end - offset) as usize);
-                    places
-                        .skip(first.saturating_sub(offset) as usize)
-                        .for_each(|place| _ = place.get_or_insert(step));
-                }
-            }
-            true
-        });
-        found.vgpr_on_agpr = (0..AGPR_COUNT).rev().find_map(|number| {
-            let step = agprs[number].and(vgprs[number])?;
-            let count = offset + number as u32 + 1;
-            Some(Peak { count, step })
-        });
-        found
-    }
-}
 
 /// Reports the highest register of each file, if the descriptor does not grant it.
 pub(crate) fn check_registers(
@@ -156,7 +57,7 @@ pub(crate) fn check_registers(
         );
     } else if let Some(offset) = accumulators.filter(|&offset| usage.vgprs.count > offset) {
         let help = raise(Field::AccumOffset, usage.vgprs.count.next_multiple_of(4));
-        if let Some(peak) = usage.vgpr_on_agpr {
+        if let Some(peak) = usage.vgpr_on_agpr(offset) {
             let complaint = format!("is the same register as `a{}`", peak.count - 1 - offset);
             report(VGPR_IS_AGPR, peak, "v", complaint, help);
         } else {

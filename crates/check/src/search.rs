@@ -19,7 +19,7 @@ use crate::tables::class;
 /// How many sets of facts are kept apart at one place before they are merged.
 const DISTINCT_FACTS: usize = 16;
 /// What going along an edge costs, in steps.
-const EDGE_WORK: usize = 16;
+const EDGE_WORK: usize = 32;
 /// How many transfers are kept from each end of a path.
 const TRAIL_END: usize = 3;
 
@@ -219,12 +219,19 @@ impl<'a> Search<'a> {
             return self.queue(leg, first, [second, third, fourth, 0], outcome);
         }
         for edge in &block.edges {
-            let calls = match edge.kind {
-                EdgeKind::Plain | EdgeKind::Return => leg.calls,
-                EdgeKind::Call => [leg.block + 1, first, second, third],
-                EdgeKind::AfterCall => continue,
-            };
-            self.queue(leg, edge.to, calls, outcome);
+            match edge.kind {
+                EdgeKind::Plain => self.queue(leg, edge.to, leg.calls, outcome),
+                EdgeKind::Call => {
+                    let calls = [leg.block + 1, first, second, third];
+                    self.queue(leg, edge.to, calls, outcome)
+                }
+                EdgeKind::Return => {
+                    for site in &program.blocks[edge.to].edges {
+                        self.queue(leg, site.to, leg.calls, outcome);
+                    }
+                }
+                EdgeKind::AfterCall => {}
+            }
         }
     }
 

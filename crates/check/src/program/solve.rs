@@ -26,6 +26,26 @@ pub(crate) trait Analysis {
     fn join(&mut self, known: &mut Self::State, arriving: &Self::State) -> bool;
 }
 
+/// A block that is to be run in a sweep. The greatest comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Visit {
+    turn: Reverse<(u32, BlockId)>,
+    sweep: u32,
+    block: BlockId,
+}
+
+impl Visit {
+    fn new(sweep: u32, block: BlockId) -> Visit {
+        let place = if sweep.is_multiple_of(2) {
+            block
+        } else {
+            !block
+        };
+        let turn = Reverse((sweep, place));
+        Visit { turn, sweep, block }
+    }
+}
+
 impl Program {
     /// The state before each block that can be reached, with `initial` at the roots.
     pub fn solve<A: Analysis>(
@@ -35,15 +55,16 @@ impl Program {
     ) -> Vec<Option<A::State>> {
         let mut states = vec![None; self.blocks.len()];
         let mut is_pending = vec![false; self.blocks.len()];
-        // The earliest block comes first, so a loop settles before the code behind it is run.
+        // Sweeps go up and down the code by turns, and what goes against one waits for the next.
+        // So changes travel together, and do not each set off a wave of their own.
         let mut pending = BinaryHeap::new();
         for block in self.roots.iter().map(|&root| self.block_of(root)) {
             states[block] = Some(initial.clone());
             if !std::mem::replace(&mut is_pending[block], true) {
-                pending.push(Reverse(block));
+                pending.push(Visit::new(0, block));
             }
         }
-        while let Some(Reverse(block)) = pending.pop() {
+        while let Some(Visit { sweep, block, .. }) = pending.pop() {
             is_pending[block] = false;
             let mut state: A::State = states[block].clone().expect("a pending block has a state");
             analysis.run(block, &mut state);
@@ -59,7 +80,9 @@ impl Program {
                     }
                 };
                 if has_changed && !std::mem::replace(&mut is_pending[edge.to], true) {
-                    pending.push(Reverse(edge.to));
+                    let now = Visit::new(sweep, edge.to);
+                    let is_ahead = now < Visit::new(sweep, block);
+                    pending.push(Visit::new(sweep + u32::from(!is_ahead), edge.to));
                 }
             }
         }

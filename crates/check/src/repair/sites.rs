@@ -116,13 +116,14 @@ fn counted_across(program: &Program) -> Option<(Step, Step)> {
         (is_amid_code || program.at(step.saturating_sub(1)).is(class::GETS_PC)).then_some(step)
     });
     let (first, last) = (bases.clone().min()?, bases.max()?);
-    let jumps_blindly = program.reached_blocks().any(|(_, block)| {
-        match program.flow(block.last()) {
-            Flow::IndirectJump | Flow::RelativeJump => block.edges.is_empty(),
-            Flow::IndirectCall => program.targets(block.last()).is_empty(),
-            _ => false,
-        }
-    });
+    let jumps_blindly =
+        program
+            .reached_blocks()
+            .any(|(_, block)| match program.flow(block.last()) {
+                Flow::IndirectJump | Flow::RelativeJump => block.edges.is_empty(),
+                Flow::IndirectCall => program.targets(block.last()).is_empty(),
+                _ => false,
+            });
     let end = program.all_steps().end - 1;
     if jumps_blindly {
         return Some((0, end));

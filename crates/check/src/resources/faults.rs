@@ -1,8 +1,7 @@
 //! Single instructions that some GPUs get wrong.
 
 use wavesmith_isa::{
-    Capability, Encoding, Instruction, Modifier, Operation, RegisterFile, Role, Special, Target,
-    Value, WaveSize,
+    Capability, Encoding, Instruction, Modifier, Operation, Role, Special, Target, Value, WaveSize,
 };
 use wavesmith_obj::descriptor::FileKernel;
 
@@ -147,7 +146,7 @@ pub(crate) fn check_instructions(places: &Places<'_>, findings: &mut Findings<'_
     }
 }
 
-/// Reports the 64-bit shifts whose amount lies in the last VGPR that the kernel has.
+/// Reports a 64-bit shift whose amount lies in the last VGPR that the kernel has.
 pub(crate) fn check_shifts(
     places: &Places<'_>,
     kernel: &FileKernel<'_>,
@@ -158,15 +157,11 @@ pub(crate) fn check_shifts(
     if !descriptor.gpu().has(Capability::LastVgprShiftFault) {
         return;
     }
-    for &step in &usage.wide_shifts {
-        if let Some(Value::Registers(amount)) = places.program.at(step).value(Role::Src0)
-            && amount.file == RegisterFile::Vgpr
-            && u32::from(amount.end()) == descriptor.vgpr_count()
-        {
-            let message = format!("a 64-bit shift misreads `{amount}`, the kernel's last VGPR");
-            let diagnostic = places.place(SHIFT_BY_LAST_VGPR.diagnostic(message), step);
-            let help = "put the amount in another register, or raise `.amdhsa_next_free_vgpr`";
-            findings.add(SHIFT_BY_LAST_VGPR, diagnostic.with_help(help));
-        }
+    let last = descriptor.vgpr_count() as u16 - 1;
+    if let Some(&step) = usage.shift_amounts.get(&last) {
+        let message = format!("a 64-bit shift misreads `v{last}`, the kernel's last VGPR");
+        let diagnostic = places.place(SHIFT_BY_LAST_VGPR.diagnostic(message), step);
+        let help = "put the amount in another register, or raise `.amdhsa_next_free_vgpr`";
+        findings.add(SHIFT_BY_LAST_VGPR, diagnostic.with_help(help));
     }
 }

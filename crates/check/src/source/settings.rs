@@ -1,6 +1,6 @@
 //! Finds the lines of a kernel's descriptor and metadata, which the address table does not list.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 use foldhash::HashMap;
 use wavesmith_base::{Cursor, Location, SourceMap, Span};
@@ -14,6 +14,8 @@ const DESCRIPTOR_END: &[u8] = b".end_amdhsa_kernel";
 pub(crate) struct Settings<'a> {
     sources: &'a SourceMap<'static>,
     descriptors: OnceCell<HashMap<&'a [u8], Span>>,
+    /// Each place of the keys that have been asked for.
+    keys: RefCell<HashMap<&'static str, Vec<Span>>>,
 }
 
 impl<'a> Settings<'a> {
@@ -21,6 +23,7 @@ impl<'a> Settings<'a> {
         Settings {
             sources,
             descriptors: OnceCell::new(),
+            keys: RefCell::default(),
         }
     }
 
@@ -87,8 +90,12 @@ impl<'a> Settings<'a> {
 
     /// The line of a key that every kernel has, for the kernel with this place in the metadata.
     pub fn key(&self, place: usize, key: &'static str) -> Option<Location> {
-        let blocks = self.blocks(METADATA_START, METADATA_END);
-        let mut keys = blocks.flat_map(|block| self.words(block, key.as_bytes()));
-        Some(self.sources.locate(keys.nth(place)?))
+        let mut keys = self.keys.borrow_mut();
+        let spans = keys.entry(key).or_insert_with(|| {
+            let blocks = self.blocks(METADATA_START, METADATA_END);
+            let spans = blocks.flat_map(|block| self.words(block, key.as_bytes()));
+            spans.collect()
+        });
+        Some(self.sources.locate(*spans.get(place)?))
     }
 }

@@ -27,7 +27,7 @@ struct Entry {
     /// A bit for each of an MFMA's registers that a later MFMA has taken over.
     taken_over: u32,
     /// The [`Range::folded_bits`] of the VGPRs for [`Link::WithLaterResult`].
-    later_results: u32,
+    later_results: u64,
     operation: Option<Operation>,
     is_mfma: bool,
     is_valu: bool,
@@ -59,7 +59,7 @@ impl Entry {
         let is_same = || range.covers(own) && own.covers(range);
         let is_later_result = |other: &Use| {
             usage::matches(other.usage, usage::READ | usage::VGPR | usage::ROLES)
-                && !other.range.meets(own)
+                && !other.range.overlaps(own)
                 && other.range.folded_bits() & self.later_results != 0
         };
         own.is_empty()
@@ -70,7 +70,9 @@ impl Entry {
                     Link::Shifted => !is_same(),
                     Link::OtherPasses => is_same() && next.passes != self.passes,
                     Link::OtherOperation => next.operation() != self.operation,
-                    Link::WithLaterResult => next.uses.iter().any(is_later_result),
+                    Link::WithLaterResult => {
+                        range.overlaps(own) && next.uses.iter().any(is_later_result)
+                    }
                 }
     }
 
@@ -154,7 +156,7 @@ impl Entry {
             .iter()
             .filter(|it| usage::matches(it.usage, written))
         {
-            if used.range.meets(self.held.range) {
+            if used.range.overlaps(self.held.range) {
                 self.rules &= !rules;
             } else if gap <= LATER_RESULT_GAP && self.unarmed & rules == 0 {
                 self.later_results |= used.range.folded_bits();

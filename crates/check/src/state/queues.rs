@@ -42,14 +42,10 @@ impl Entry {
     /// The operand by which `next` breaks its rule, if it does.
     #[inline]
     fn offender(&self, next: &Footprint, model: &Model) -> Option<Use> {
-        for &used in &next.uses {
-            if used.range.overlaps(self.held.range)
+        next.uses.iter().copied().find(|used| {
+            used.range.overlaps(self.held.range)
                 && (model.queue(self.rule).second).concerns(next.classes, used.usage)
-            {
-                return Some(used);
-            }
-        }
-        None
+        })
     }
 
     /// Whether it is still unfinished after `next`.

@@ -106,6 +106,20 @@ fn code_for_gfx940_and_gfx941_opens_everywhere() {
 }
 
 #[test]
+fn the_descriptors_of_version_3_are_checked() {
+    let sandbox = with_example();
+    let source = sandbox.run("dis a.co").succeeds();
+    sandbox.write(
+        "wide.s",
+        source.replacen("s_endpgm", "v_mov_b32 v100, 0\ns_endpgm", 1),
+    );
+    sandbox.run("build wide.s -o wide.co").succeeds();
+    patch(&sandbox, "wide.co", ABI_VERSION, &[1]);
+    let finished = sandbox.run("check wide.co");
+    finished.ends_with(1, "`v100` lies beyond");
+}
+
+#[test]
 fn version_3_is_read_and_version_2_is_refused_by_name() {
     let sandbox = with_example();
     patch(&sandbox, "a.co", ABI_VERSION, &[1]);

@@ -19,7 +19,7 @@ use self::fingerprint::Fingerprint;
 use crate::assembly_flags::AssemblyFlags;
 use crate::failure::{Failure, Outcome, print_to_stderr};
 use crate::files::{self, Editable};
-use crate::workers;
+use crate::{heap, workers};
 
 /// How many findings of one kind are spelt out for a file.
 const SHOWN_OF_A_KIND: Option<NonZeroUsize> = NonZeroUsize::new(10);
@@ -241,6 +241,9 @@ fn check_file<'a>(
             &only_read
         }
     };
+    if contents.len() >= heap::LARGE_INPUT {
+        heap::expect_much();
+    }
     let target = flags.target.target_for_source(&name, contents)?;
     let assembler = flags.options(path, contents, target)?;
     let work = if arguments.fix {
