@@ -9,6 +9,9 @@ use crate::row::join;
 use crate::simd::Handler;
 use crate::wave::code;
 
+/// Keeps each byte of a setting below 32, so that it can be a shift.
+const SHIFTS: u32 = 0x1f1f_1f1f;
+
 /// Where an op on rows writes: the first row, and the scalars with the mask of lanes.
 #[derive(Clone, Copy)]
 pub struct Rows {
@@ -66,7 +69,7 @@ kernel!(
     /// The setting has a shift to the left, one to the right that extends the sign, and one more
     /// that tells how many high bits are then cleared. The other sources are masks.
     Select, [1; 3], |[value, cleared, flipped], setting| {
-        let [left, right, unused, _] = setting.to_le_bytes().map(|shift| shift & 31);
+        let [left, right, unused, _] = (setting & SHIFTS).to_le_bytes();
         let extended = ((value as u32) << left) as i32 >> right;
         extended as u32 & !0 >> unused & !(cleared as u32) ^ flipped as u32
     }
@@ -134,7 +137,7 @@ kernel!(
     /// The second source is the old register. The setting has the unused bits of the field, its
     /// shift, and whether the sign is extended or the rest kept.
     Deposit, [1, 1, 0], |[value, old, _], setting| {
-        let [unused, shift, extends, keeps] = setting.to_le_bytes().map(|byte| byte & 31);
+        let [unused, shift, extends, keeps] = (setting & SHIFTS).to_le_bytes();
         let field = u32::MAX >> unused << shift;
         let placed = (((value as u32) << unused) as i32 >> unused << shift) as u32;
         placed & (field | u32::from(extends).wrapping_neg()) | old as u32 & !field & u32::from(keeps).wrapping_neg()
