@@ -175,6 +175,30 @@ impl Simd {
         std::array::from_fn(|lane| join(low[lane], high[lane]))
     }
 
+    /// Each lane takes the one of its own 16 that the low bits of `from` name.
+    #[inline(always)]
+    pub fn permute_in_rows(self, values: &Half, from: &Half) -> Half {
+        #[cfg(target_arch = "x86_64")]
+        if self.has_wide_moves() {
+            use std::arch::x86_64::*;
+            let values: [__m256; 4] = bytemuck::cast(*values);
+            let from: [__m256i; 4] = bytemuck::cast(*from);
+            let mut moved = values;
+            for run in 0..4 {
+                // SAFETY: `detect` found AVX2. The compiler would move one lane at a time.
+                moved[run] = unsafe {
+                    _mm256_blendv_ps(
+                        _mm256_permutevar8x32_ps(values[run & 2], from[run]),
+                        _mm256_permutevar8x32_ps(values[run | 1], from[run]),
+                        _mm256_castsi256_ps(_mm256_slli_epi32::<28>(from[run])),
+                    )
+                };
+            }
+            return bytemuck::cast(moved);
+        }
+        std::array::from_fn(|lane| values[lane & 16 | from[lane] as usize & 15])
+    }
+
     /// The reverse of [`Simd::pair_up`].
     #[inline(always)]
     pub fn take_apart(self, pairs: &[u64; HALF]) -> [Half; 2] {

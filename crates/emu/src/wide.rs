@@ -1,8 +1,11 @@
 //! Operations on lists of small numbers, which may take many registers: above all, conversions
 //! of floats of 8, 6 and 4 bits.
 
+mod widener;
+
 use wavesmith_isa::{Capability, Generation, Modifier, Operation};
 
+use self::widener::Widener;
 use crate::fault::{Fault, Result};
 use crate::number::{Format, Layout, Narrower, Rounding, Tiny, narrow_bfloat, ones};
 use crate::op::{Context, Detail, Emitter, Op, detail};
@@ -47,8 +50,7 @@ pub struct Wide {
     source_field: Field,
     result_field: Field,
     narrower: Narrower,
-    /// The value of each code, if tiny floats are read.
-    values: Option<Box<[f32; 256]>>,
+    widener: Widener,
     /// On gfx1250, a random number serves two elements of a list.
     halves_random: bool,
     saturates: bool,
@@ -84,7 +86,6 @@ pub fn lower(meaning: Meaning, operands: &Operands, out: &mut Emitter) -> Result
         }
         _ => Layout::E5M3,
     };
-    let value = |code: usize| tiny.decode(code as u64) as f32;
     let saturates = out.mode.has(Mode::HALF_OVERFLOW);
     let wide = Wide {
         meaning,
@@ -93,7 +94,7 @@ pub fn lower(meaning: Meaning, operands: &Operands, out: &mut Emitter) -> Result
         source_field,
         result_field,
         narrower: tiny.narrower(saturates),
-        values: matches!(meaning, Meaning::Widen(..)).then(|| Box::new(std::array::from_fn(value))),
+        widener: Widener::new(tiny),
         halves_random: is_gfx125 && matches!(meaning, Meaning::Narrow(2.., ..)),
         saturates,
         clamp,
@@ -114,9 +115,6 @@ impl Work for Wide {
         let wide = detail!(op, Wide);
         let results = &mut context.staged[..wide.result_dwords];
         for half in 0..wave.halves() {
-            for row in results.iter_mut() {
-                *row.half_mut(half) = [0; HALF];
-            }
             Lists {
                 wide,
                 wave,
@@ -125,15 +123,14 @@ impl Work for Wide {
                 simd,
             }
             .compute();
-            let (field, lanes) = (wide.result_field, wave.half_mask(op.lanes, half));
+            let (shift, mask) = (wide.result_field.shift, wide.result_field.mask());
+            let lanes = wave.half_mask(op.lanes, half);
             for (row, new) in wave.vectors[op.result.into()..]
                 .iter_mut()
                 .zip(results.iter())
             {
                 let (old, new) = (row.half_mut(half), new.half(half));
-                let merged = half_from(|lane| {
-                    old[lane] & !field.mask() | new[lane] << field.shift & field.mask()
-                });
+                let merged = half_from(|lane| old[lane] & !mask | new[lane] << shift & mask);
                 write_lanes(old, &merged, lanes);
             }
         }
@@ -196,6 +193,7 @@ impl Lists<'_> {
         half_from(|lane| (low[lane] >> shift | high[lane] << (32 - shift)) & mask)
     }
 
+    /// Elements must be put in order, since the first of a dword clears the rest.
     #[inline(always)]
     fn put(&mut self, index: u32, bits: u32, values: &Half) {
         let (dword, shift, mask) = (
@@ -204,7 +202,8 @@ impl Lists<'_> {
             ones(bits) as u32,
         );
         let low = self.results[dword].half_mut(self.half);
-        *low = half_from(|lane| low[lane] | (values[lane] & mask) << shift);
+        let earlier = ones(shift) as u32;
+        *low = half_from(|lane| low[lane] & earlier | (values[lane] & mask) << shift);
         if shift + bits > 32 {
             *self.results[dword + 1].half_mut(self.half) =
                 half_from(|lane| (values[lane] & mask) >> (32 - shift));
@@ -219,24 +218,29 @@ impl Lists<'_> {
             Scale::Unscaled => [127; HALF],
             Scale::ByExponent => half_from(|lane| last[lane] >> 23 & 0xff),
             Scale::ByChosenByte => {
-                let chosen = [0, 1].map(|own| chosen_scale(self.wide.scale_choice, bits, own));
-                half_from(|lane| {
-                    let (half, byte) = chosen[lane / 16];
-                    last[lane % 16 + 16 * (half as usize % 2)] >> (8 * byte) & 0xff
-                })
+                let mut scales = [0; HALF];
+                for own in 0..2 {
+                    let (half, byte) = chosen_scale(self.wide.scale_choice, bits, own as u32);
+                    let holders = &last[16 * (half as usize % 2)..];
+                    for lane in 0..16 {
+                        scales[16 * own + lane] = holders[lane] >> (8 * byte) & 0xff;
+                    }
+                }
+                scales
             }
         }
     }
 
     #[inline(always)]
     fn widen(&mut self, count: u32, format: Format, bits: u32, scale: Scale) {
-        let Some(table) = self.wide.values.as_deref() else {
-            return;
-        };
+        let widener = self.wide.widener;
         let (scales, saturates) = (self.scales(scale, bits), self.wide.saturates);
         for index in 0..count {
             let codes = self.element(0, index, bits);
-            let numbers = half_from(|lane| table[codes[lane] as usize % 256].to_bits());
+            let numbers = half_from(
+                #[inline(always)]
+                |lane| widener.decode(codes[lane]),
+            );
             // With four bits at most, a product is exact in an f32 unless it overflows.
             let product = |lane: usize| f32::from_bits(numbers[lane]) * single_scale(scales[lane]);
             let singles = half_from(|lane| product(lane).to_bits());
@@ -269,8 +273,12 @@ impl Lists<'_> {
         };
         for index in 0..count {
             // Two lists are taken in turn.
-            let list = index as usize % lists;
-            let numbers = self.numbers(list, index / lists as u32, format);
+            let (list, place) = if lists == 2 {
+                (index % 2, index / 2)
+            } else {
+                (0, index)
+            };
+            let numbers = self.numbers(list as usize, place, format);
             let takes_low_half = wide.halves_random && index % 2 == 0;
             let (shift, mask) = (
                 16 * u32::from(takes_low_half),
@@ -302,7 +310,8 @@ impl Lists<'_> {
         let codes = self.element(list, index, format.bits());
         let numbers = match format {
             Format::F16 => self.simd.widen_halves(&codes),
-            _ => half_from(|lane| codes[lane] << (32 - format.bits())),
+            Format::Bf16 => half_from(|lane| codes[lane] << 16),
+            _ => codes,
         };
         let operand = self.wide.sources[list].operand;
         let (cleared, flipped) = (u32::from(operand.abs) << 31, u32::from(operand.neg) << 31);

@@ -290,10 +290,11 @@ impl Narrower {
             (exponent.saturating_sub(self.least) << self.kept) + significand.unbounded_shr(shift);
         let fraction = significand.unbounded_shl(32_u32.wrapping_sub(shift))
             | significand.unbounded_shr(shift.wrapping_sub(32));
-        let is_carried = match rounding {
-            Rounding::Nearest => fraction > (1 << 31) - cut % 2,
-            Rounding::Stochastic(random) => fraction > !random,
-            _ => rounding.goes_away(negative) & ((fraction != 0) | ((cut == 0) & (bits != 0))),
+        let is_inexact = (fraction != 0) | ((cut == 0) & (bits != 0));
+        let rounded = match rounding {
+            Rounding::Nearest => self.nearest(bits),
+            Rounding::Stochastic(random) => cut + u32::from(fraction > !random),
+            _ => cut + u32::from(rounding.goes_away(negative) & is_inexact),
         };
         let limit = if rounding.may_overflow(negative) {
             self.overflow
@@ -306,7 +307,7 @@ impl Narrower {
             0
         };
         let magnitude = match value.is_finite() {
-            true => (cut + u32::from(is_carried)).min(limit),
+            true => rounded.min(limit),
             false => self.infinity | payload & self.payload,
         };
         let sign = if magnitude == 0 {
@@ -315,6 +316,24 @@ impl Narrower {
             self.sign
         };
         magnitude | if negative { sign } else { 0 }
+    }
+
+    /// The nearest code for a magnitude, which may be past the highest. See [`narrow_half`].
+    #[inline(always)]
+    fn nearest(self, bits: u32) -> u32 {
+        let dropped = 23 - self.kept;
+        let shifter = (self.least + dropped) << 23;
+        let denormal = (f32::from_bits(bits) + f32::from_bits(shifter))
+            .to_bits()
+            .wrapping_sub(shifter);
+        let rebiased = bits.wrapping_sub((self.least - 1) << 23);
+        let normal =
+            rebiased.wrapping_add((1 << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+        if (bits as i32) < (self.least << 23) as i32 {
+            denormal
+        } else {
+            normal
+        }
     }
 }
 

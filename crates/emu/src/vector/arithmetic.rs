@@ -169,7 +169,14 @@ impl<R: Real> Arithmetic for Host<R> {
 
     #[inline(always)]
     fn round(&self, value: R) -> R {
-        self.read(self.format, self.write(self.format, value, None))
+        if self.format != Format::F16 {
+            return self.read(self.format, self.write(self.format, value, None));
+        }
+        // Adding this has the host round at the last place of an f16.
+        let binade = f32::from_bits(value.single().to_bits() & f32::INFINITY.to_bits());
+        let shifter = binade.within(Layout::F16.least_normal(), 65536.0) * 8192.0;
+        let size = value.single().abs() + shifter - shifter;
+        R::of_single(if size >= 65536.0 { f32::INFINITY } else { size }).copysign(value)
     }
 }
 

@@ -5,7 +5,7 @@ use wavesmith_isa::{Generation, Modifier};
 use crate::fault::{Fault, Result};
 use crate::op::{Context, Detail, Emitter, Input, Op, detail};
 use crate::operands::Operands;
-use crate::row::{LANES, Row, half_from, half_where, has_lane, is_set, mask_where};
+use crate::row::{LANES, Row, half_from, half_where, is_set, lane_masks, mask_where};
 use crate::simd::{Simd, Work};
 use crate::wave::{Place, Wave};
 
@@ -14,6 +14,8 @@ pub struct Dpp {
     /// The lane that each lane reads, if `in_range` has it.
     from: Row,
     in_range: u64,
+    /// Whether a lane reads one outside its own 16.
+    leaves_row: bool,
     /// The lanes that the row and bank masks let through.
     enabled: u64,
     /// Whether a lane with nothing to read gets 0; otherwise it is not written.
@@ -32,6 +34,7 @@ impl Dpp {
         let mut dpp = Dpp {
             from: Row::ZERO,
             in_range: !0,
+            leaves_row: false,
             enabled: !0,
             reads_zero: true,
             reads_inactive: operands.has(Modifier::Fi),
@@ -43,9 +46,9 @@ impl Dpp {
             dpp.from = Row::from_fn(|lane| from[lane].unwrap_or(0) as u32);
             dpp.in_range = mask_where(|lane| from[lane].is_some());
             // No manual says what the patterns that leave a row do from gfx10 on.
-            let leaves_row =
+            dpp.leaves_row =
                 (0..LANES).any(|lane| from[lane].is_some_and(|from| from / 16 != lane / 16));
-            let is_dropped = leaves_row && operands.gpu().generation() >= Generation::Gfx10;
+            let is_dropped = dpp.leaves_row && operands.gpu().generation() >= Generation::Gfx10;
             if dpp.in_range == 0 || is_dropped {
                 return Err(Fault::unsupported(format_args!(
                     "the lane pattern {control:#x}"
@@ -78,7 +81,7 @@ impl Dpp {
 
 impl Work for Dpp {
     #[inline(always)]
-    fn run(op: &Op, wave: &mut Wave, _: &mut Context, _: Simd) -> Result {
+    fn run(op: &Op, wave: &mut Wave, _: &mut Context, simd: Simd) -> Result {
         let (dpp, exec) = (detail!(op, Dpp), wave.exec());
         let mut valid = dpp.in_range;
         if !dpp.reads_inactive && exec != wave.all_lanes {
@@ -89,17 +92,19 @@ impl Work for Dpp {
             valid &= readable(0) | readable(1);
         }
         for dword in 0..op.setting as usize {
-            let own = op.inputs[0].whole_row(wave, dword);
             for half in 0..wave.halves() {
-                let (from, valid) = (dpp.from.half(half), (valid >> (32 * half)) as u32);
-                let moved = half_from(|lane| own[from[lane] as usize % LANES]);
-                *wave.vectors[usize::from(op.result) + dword].half_mut(half) = half_from(|lane| {
-                    if has_lane(valid, lane) {
-                        moved[lane]
-                    } else {
-                        0
-                    }
-                });
+                let (from, valid) = (
+                    dpp.from.half(half),
+                    lane_masks((valid >> (32 * half)) as u32),
+                );
+                let moved = if dpp.leaves_row {
+                    let own = op.inputs[0].whole_row(wave, dword);
+                    half_from(|lane| own[from[lane] as usize % LANES])
+                } else {
+                    simd.permute_in_rows(&op.inputs[0].half(wave, dword, half, simd), from)
+                };
+                *wave.vectors[usize::from(op.result) + dword].half_mut(half) =
+                    half_from(|lane| moved[lane] & valid[lane]);
             }
         }
         let written = exec & dpp.enabled & if dpp.reads_zero { !0 } else { valid };
