@@ -211,15 +211,18 @@ impl Exchange {
         }
     }
 
-    /// Each register's `lanes` take what the other has `distance` lanes away.
+    /// Each register's `lanes` take what the other has `distance` lanes away, a multiple of 16.
     #[inline(always)]
     fn swap(&self, wave: &mut Wave, distance: usize, lanes: [u64; 2]) {
         let places = [self.result, self.data];
         let old = places.map(|place| wave.row(place));
         for (to, from) in [(0, 1), (1, 0)] {
-            let moved = Row::from_fn(|lane| {
-                old[from][lane ^ distance] >> self.fields[from].shift << self.fields[to].shift
-            });
+            let mut taken = Row::ZERO;
+            for start in [0, 16, 32, 48] {
+                taken[start..][..16].copy_from_slice(&old[from][start ^ distance..][..16]);
+            }
+            let (down, up) = (self.fields[from].shift, self.fields[to].shift);
+            let moved = Row::from_fn(|lane| taken[lane] >> down << up);
             wave.set_row(places[to], &moved, lanes[to], self.fields[to].mask());
         }
     }

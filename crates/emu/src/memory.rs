@@ -355,12 +355,29 @@ impl Lowering<'_> {
             self.transfer = memory_side;
             self.access(size, rows, true);
         } else {
-            self.load_extended(rows);
+            let has_own_address = self.operands.place(Role::Vlds).is_some();
+            let lanes = if has_own_address {
+                self.find_kept_lanes(&lds_side)
+            } else {
+                rows.lanes
+            };
+            self.load_extended(Rows { lanes, ..rows });
             self.transfer = lds_side;
             // Lanes that follow one another get whole dwords.
-            let has_own_address = self.operands.place(Role::Vlds).is_some();
             self.access(if has_own_address { size } else { size.max(4) }, rows, true);
         }
+    }
+
+    /// Triton switches a lane's copy off by its address in the LDS, and leaves the other one out of bounds.
+    fn find_kept_lanes(&mut self, lds_side: &Transfer) -> u8 {
+        let lanes = self.out.temporary_scalars();
+        let detail = Detail::Memory(lds_side.clone().into());
+        let op = Op::with_detail(Handler::plain(moves::find_kept_lanes), detail);
+        self.out.push(Op {
+            outputs: [lanes; 3],
+            ..op
+        });
+        lanes
     }
 
     fn scalars(&mut self, result: Option<Place>) {
@@ -431,6 +448,12 @@ fn active(first: u16) -> Rows {
 }
 
 impl Meaning {
+    /// Whether it is a compare-and-swap.
+    pub fn compares(self) -> bool {
+        use atomic::Function::{Cmpswap, CompareFirst};
+        matches!(self, Meaning::Update(Cmpswap | CompareFirst, _))
+    }
+
     /// Whether it arrives at a barrier in the LDS.
     pub fn arrives(self) -> bool {
         use atomic::Function::{Arrive, ArriveOnce};

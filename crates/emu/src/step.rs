@@ -1,6 +1,7 @@
 //! An instruction that has been decoded: its ops, and what those who watch need to know of it.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use wavesmith_isa::{Encoding, Gpu, Instruction, Operation, RegisterFile, Role, Trait, Value};
 
@@ -88,6 +89,8 @@ pub struct Step {
     pub writes_surely: bool,
     pub traffic: Traffic,
     pub counting: Option<Box<Counting>>,
+    /// What strict runs have found out about it, which takes a look at the code that follows.
+    pub is_guess: OnceLock<bool>,
     /// If it ends its block, what follows.
     pub flow: Option<Flow>,
 }
@@ -114,6 +117,7 @@ impl Step {
             writes_surely: !matches!(instruction.encoding(), Encoding::Dpp | Encoding::E64Dpp),
             traffic: Traffic::None,
             counting: None,
+            is_guess: OnceLock::new(),
             flow: None,
         };
         let mut uses = Uses {

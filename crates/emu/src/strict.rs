@@ -4,11 +4,13 @@ mod clock;
 mod global;
 mod lds;
 mod order;
+mod sites;
 mod undefined;
 
 use self::global::GlobalRaces;
 use self::lds::LdsRaces;
 use self::order::Order;
+use self::sites::Sites;
 pub use self::undefined::{FILLS, Twins};
 use crate::barrier::Event;
 use crate::cluster::Cluster;
@@ -27,30 +29,7 @@ pub struct Races<'a> {
     dispatch: &'a Dispatch<'a>,
     caches: Caches,
     global: Option<GlobalRaces<'a>>,
-    sites: Sites,
-}
-
-/// Gives the addresses of instructions short numbers.
-#[derive(Default)]
-pub struct Sites {
-    numbers: foldhash::HashMap<u64, u16>,
-    addresses: Vec<u64>,
-}
-
-impl Sites {
-    /// Once the numbers have run out, all get the last, which has no address.
-    fn number(&mut self, address: u64) -> u16 {
-        *self.numbers.entry(address).or_insert_with(|| {
-            let number = self.addresses.len() as u16;
-            self.addresses
-                .extend((number != u16::MAX).then_some(address));
-            number
-        })
-    }
-
-    fn address(&self, number: u16) -> Option<u64> {
-        self.addresses.get(usize::from(number)).copied()
-    }
+    sites: Sites<'a>,
 }
 
 impl<'a> Races<'a> {
@@ -62,7 +41,7 @@ impl<'a> Races<'a> {
             dispatch,
             caches,
             global,
-            sites: Sites::default(),
+            sites: Sites::new(dispatch.kernel),
         }
     }
 

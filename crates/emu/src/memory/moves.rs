@@ -237,6 +237,22 @@ fn store_any(op: &Op, wave: &mut Wave, context: &mut Context, piece: Piece) -> R
     transfer.store_dwords(wave, &mut context.port, piece, staged)
 }
 
+/// Gives the mask of the lanes whose store to the LDS would not be discarded.
+pub fn find_kept_lanes(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
+    for half in 0..wave.halves() {
+        let piece = Piece {
+            half,
+            lanes: wave.half_mask(op.lanes, half),
+            step: 0,
+            size: 1,
+        };
+        let (request, _) = detail!(op, Memory).addressing.locate(wave, piece);
+        let kept = request.lanes & !context.port.discarded(&request, Direction::Write);
+        wave.set_scalar(op.outputs[0] + half as u8, kept);
+    }
+    Ok(())
+}
+
 /// Loads to the scalars from the op's output on.
 pub fn load_scalars(op: &Op, wave: &mut Wave, context: &mut Context) -> Result {
     let (transfer, first) = (detail!(op, Memory), usize::from(op.outputs[0]));

@@ -301,12 +301,16 @@ impl Port {
         offset >= lowest && (has_all || offset < LARGEST_LDS.wrapping_neg() || offset == u32::MAX)
     }
 
+    /// The lanes of a request to the LDS that are switched off.
+    pub fn discarded(&self, request: &Request, direction: Direction) -> u32 {
+        half_where(|lane| self.is_discarded(request.offsets[lane], direction)) & request.lanes
+    }
+
     fn without_discarded(&mut self, request: &Request, direction: Direction) -> Option<Request> {
         if request.lanes == 0 || request.far.is_some() || request.base != LDS_APERTURE {
             return None;
         }
-        let discarded =
-            half_where(|lane| self.is_discarded(request.offsets[lane], direction)) & request.lanes;
+        let discarded = self.discarded(request, direction);
         let negative = discarded & half_where(|lane| (request.offsets[lane] as i32) < 0);
         self.log.negative_lanes |= u64::from(negative) << (HALF * request.half);
         (discarded != 0).then_some(Request {

@@ -12,9 +12,9 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::Sites;
 use super::clock::{Clock, Stages};
 use super::order::{Order, Release};
+use super::sites::Sites;
 use crate::dispatch::Dispatch;
 use crate::fault::{Fault, Result};
 use crate::memory::request::{Access, Direction};
@@ -214,7 +214,7 @@ impl Rules<'_> {
     }
 
     #[cold]
-    fn race(&self, (lane, address, earlier, gap): Meeting, now: Stamp, sites: &Sites) -> Fault {
+    fn race(&self, (lane, address, earlier, gap): Meeting, now: Stamp, sites: &Sites<'_>) -> Fault {
         let verb = |stamp: Stamp| {
             if stamp.direction == Direction::Read {
                 "read"
@@ -284,7 +284,7 @@ impl<'a> GlobalRaces<'a> {
         access: &Access,
         taken: Taken<'_>,
         order: &mut Order,
-        sites: &mut Sites,
+        sites: &mut Sites<'_>,
     ) -> Result {
         let Taken {
             step, slot, waits, ..
@@ -297,13 +297,14 @@ impl<'a> GlobalRaces<'a> {
             .counting
             .as_ref()
             .and_then(|counting| counting.counter(Space::Global));
+        let site = sites.of(step);
         let now = Stamp {
             rank: order.rank,
             slot,
             time: order.tick(slot, counter.filter(|_| writes), waits),
-            site: sites.number(step.address),
+            site: site.number,
             direction: access.direction,
-            scope,
+            scope: if site.is_guess { Scope::Device } else { scope },
             // Where nothing marks an atomic store, a wide one is surely none.
             may_be_atomic: access.size <= 8 || !(writes && self.rules.caches.has_unmarked_stores),
         };

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 
-use super::Sites;
 use super::order::{Order, Times};
+use super::sites::Sites;
 use crate::control::Counter;
 use crate::dispatch::Dispatch;
 use crate::fault::{Allowance, Fault, Result};
@@ -109,7 +109,7 @@ impl LdsRaces {
         access: &Access,
         taken: Taken<'_>,
         order: &mut Order,
-        sites: &mut Sites,
+        sites: &mut Sites<'_>,
     ) -> Result {
         let Taken {
             step, slot, waits, ..
@@ -127,9 +127,10 @@ impl LdsRaces {
             }
             Direction::Update => Kind::Update,
         };
+        let site = sites.of(step);
         let now = Stamp {
             number: waits.issued[counter as usize] as u32,
-            site: sites.number(step.address),
+            site: site.number,
             wave: (slot - self.first_slot) as u8,
             counter: counter as u8,
             bytes: 0,
@@ -150,7 +151,7 @@ impl LdsRaces {
             finished: &waits.finished,
         };
         let met = match kind {
-            Kind::Read if watches_barrier => None,
+            Kind::Read if watches_barrier || site.is_guess => None,
             Kind::Read => self.read(access, view, order),
             _ => self.write(access, view),
         };
@@ -276,7 +277,7 @@ fn note_read(cells: &mut [Cell], read: Stamp, access: &Access) {
 }
 
 #[cold]
-fn race(offset: u32, earlier: Stamp, now: Stamp, taken: Taken<'_>, sites: &Sites) -> Fault {
+fn race(offset: u32, earlier: Stamp, now: Stamp, taken: Taken<'_>, sites: &Sites<'_>) -> Fault {
     let verb = |stamp: Stamp| {
         if stamp.kind == Kind::Read {
             "read"

@@ -228,6 +228,20 @@ fn workgroups_may_write_the_same_value_or_neighbouring_bytes() {
 }
 
 #[test]
+fn a_loop_of_compare_and_swap_may_start_from_a_plain_load() {
+    let body = "s_mov_b64 exec, 1;global_load_dword v5, v1, s[4:5];\
+        again:WAIT;v_add_u32 v4, 1, v5;global_atomic_cmpswap v3, v1, v[4:5], s[4:5] sc0;WAIT;\
+        v_cmp_eq_u32 vcc, v3, v5;v_mov_b32 v5, v3;s_cbranch_vccz again";
+    assert_eq!(run("gfx942", body, &strict(3, 128, 1)).unwrap()[0], 6);
+    let without_loop = body.replace("cmpswap v3, v1, v[4:5]", "swap v3, v1, v4");
+    assert_race(
+        run("gfx942", &without_loop, &strict(3, 128, 1)),
+        "in no certain order",
+        "a swap",
+    );
+}
+
+#[test]
 fn the_seed_decides_the_order_of_workgroups() {
     let body = "v_mov_b32 v3, s8;global_atomic_swap v1, v3, s[4:5]";
     let last = |seed| run("gfx942", body, &strict(20, 1, seed)).unwrap()[0];
