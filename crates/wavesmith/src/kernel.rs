@@ -29,7 +29,7 @@ pub fn builder_for_device(
 /// Runs the kernel `name` of a code object from the builder on the emulator, strictly. Its grid
 /// and its arguments follow from `parameters`, as with [`Description::launch`].
 pub fn emulate(
-    device: &mut emu::Device,
+    device: &emu::Device,
     code_object: &[u8],
     name: &str,
     parameters: &[(&str, Value)],
