@@ -1,5 +1,6 @@
 //! The graph of blocks that every analysis runs on. It is built once.
 
+mod copies;
 mod jumps;
 mod listing;
 mod modes;
@@ -18,6 +19,7 @@ pub(crate) use solve::Analysis;
 use crate::facts::Facts;
 use crate::footprint::Flow;
 use crate::model::RuleSet;
+use crate::tables::class;
 
 /// The number of an instruction in its program.
 pub(crate) type Step = u32;
@@ -111,6 +113,9 @@ impl Program {
         program.add_edges();
         program.add_returns();
         program.apply_modes();
+        for step in program.unawaited_copies() {
+            program.listing.add_classes(step, class::UNAWAITED);
+        }
         let footprints = program.footprints().iter();
         program.possible_rules = footprints.fold(0, |all, it| all | it.parts.second_in);
         program

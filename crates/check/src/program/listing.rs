@@ -9,7 +9,7 @@ use super::jumps::{Table, TakenAddress};
 use crate::facts::Facts;
 use crate::footprint::{Flow, Footprint, Modes};
 use crate::model::Model;
-use crate::tables::class;
+use crate::tables::class::{self, Classes};
 
 /// Room for this many costs nothing until it is used, and few files have more.
 const EXPECTED_SHAPES: usize = 1 << 15;
@@ -100,6 +100,15 @@ impl Listing {
         if let Some(instruction) = self.at(step).instruction {
             self.shapes[step as usize] = self.shape_of(&instruction, modes);
         }
+    }
+
+    /// Gives the instruction at `step` classes that follow from the code round it.
+    pub(super) fn add_classes(&mut self, step: Step, classes: Classes) {
+        let mut footprint = self.at(step).clone();
+        footprint.classes |= classes;
+        (_, footprint.openings) = self.model.parts_of(footprint.classes, &footprint.uses);
+        self.shapes[step as usize] = Shape(self.footprints.len() as u32);
+        self.footprints.push(footprint);
     }
 
     /// Lets the branch, jump or call `from` go to `to`, and tells whether that is new.

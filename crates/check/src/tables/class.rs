@@ -149,6 +149,8 @@ pub(crate) const PREFETCH: Classes = 1 << 83;
 pub(crate) const SETS_REPLAY_MODE: Classes = 1 << 84;
 /// A call, a return or a computed jump.
 pub(crate) const INDIRECT: Classes = 1 << 85;
+/// A copy into the LDS that no wait is meant for.
+pub(crate) const UNAWAITED: Classes = 1 << 86;
 /// What the checker may insert.
 pub(crate) const PADDING: Classes = WAIT | ALU_WAIT | S_NOP | V_NOP;
 

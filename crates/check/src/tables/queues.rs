@@ -119,6 +119,8 @@ static LATE_READS: &[QueueRow] = &[
 const STORE_AT_BARRIER: &str = "a store to the LDS may not have finished at this barrier";
 const READ_AT_BARRIER: &str = "a read of the LDS may not have finished at this barrier";
 const READ_AFTER_COPY: &str = "the LDS is read before any copy into it is waited for";
+const UNAWAITED_COPY: &str = "the LDS is read after a copy into it that no wait covers";
+const OTHER_BUFFER: &str = "this is harmless only if what is copied is never read";
 const OTHERS_READ: &str = "this matters if another wave reads it after the barrier";
 const OTHERS_WRITE: &str = "this matters if another wave overwrites the place after the barrier";
 const NOTHING_ELSE: &str = "on this path the wave has put nothing else into the LDS";
@@ -149,6 +151,15 @@ static SHARED_MEMORY: &[QueueRow] = &[
     warning("wait-copy", "read-after-tensor-copy", GFX12_COUNTERS).because(NOTHING_ELSE)
         .waits(GFX125, any(TENSOR_COPY).that_is(FILLS_LDS), LDS_READ).by(counted(Tensor, TENSOR_COPY))
         .in_empty_lds().ended_by(WRITES_LDS | ASYNC_COPY).says(READ_AFTER_COPY),
+
+    warning("wait-copy", "gcn-unawaited-copy", LLVM_WAITS).because(OTHER_BUFFER)
+        .waits(GCN, any(LOAD).that_is(UNAWAITED), LDS_READ).by(counted(Load, ADDRESSED)).says(UNAWAITED_COPY),
+    warning("wait-copy", "rdna-unawaited-copy", LLVM_WAITS).because(OTHER_BUFFER)
+        .waits(GFX10 | GFX11, any(LOAD).that_is(UNAWAITED), LDS_READ).by(counted(Load, VECTOR_LOAD)).says(UNAWAITED_COPY),
+    warning("wait-copy", "unawaited-async-copy", GFX12_COUNTERS).because(OTHER_BUFFER)
+        .waits(GFX125, any(ASYNC_COPY).that_is(UNAWAITED), LDS_READ).by(counted(Async, ASYNC_COPY).if_they_are(FILLS_LDS)).says(UNAWAITED_COPY),
+    warning("wait-copy", "unawaited-tensor-copy", GFX12_COUNTERS).because(OTHER_BUFFER)
+        .waits(GFX125, any(TENSOR_COPY).that_is(UNAWAITED), LDS_READ).by(counted(Tensor, TENSOR_COPY)).says(UNAWAITED_COPY),
 ];
 
 pub(crate) const REPLAY: &str = "wait-replay";
