@@ -83,7 +83,9 @@ def test_ctrl_c_ends_a_run():
 
 
 def test_a_trace_ends_at_its_limit(source):
-    report = run(source, A, A, A.copy(), np.uint32(300), trace=((0, 0, 0), 0), trace_limit=300, **GRID)
+    report = run(
+        source, A, A, A.copy(), np.uint32(300), trace=((0, 0, 0), 0), trace_limit=300, **GRID
+    )
     assert report.trace[-1] == "the trace ends here, at its limit of 300 bytes"
     assert sum(map(len, report.trace[:-1])) <= 300
 
