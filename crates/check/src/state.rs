@@ -68,6 +68,8 @@ pub(crate) enum Relief {
     HeldUp,
     /// So much has been issued since that the first is over.
     Settled,
+    /// The first is a WMMA that is over by now on all but the first stepping.
+    Stepping,
     /// A barrier lies between the two, which takes more than one wait state.
     Barrier,
     /// The first is a load from the LDS, and many times its usual latency has gone by.

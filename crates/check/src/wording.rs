@@ -21,6 +21,7 @@ const HELD_UP: &str =
     "the matrix unit holds up the second for long enough, but compilers do not count on that";
 const SETTLED: &str =
     "so much has been issued since that it is over, but compilers do not count on that";
+const STEPPING: &str = "only stepping A0 needs more, which LLVM 22 pads for and later ones do not";
 const BARRIER: &str =
     "the barrier between them counts as one wait state, but may well take long enough";
 const LONG_AGO: &str = "hundreds of instructions lie between them, so only a very busy LDS is late";
@@ -33,6 +34,7 @@ pub(crate) fn rule(found: &Found, model: &Model) -> Rule {
     let rule = match found.clash.relief {
         Some(Relief::HeldUp) => rule.lowered(Tier::Pedantic, HELD_UP),
         Some(Relief::Settled) => rule.lowered(Tier::Pedantic, SETTLED),
+        Some(Relief::Stepping) => rule.lowered(Tier::Pedantic, STEPPING),
         Some(Relief::Barrier) => rule.lowered(Tier::Warning, BARRIER),
         Some(Relief::LongAgo) => rule.lowered(Tier::Warning, LONG_AGO),
         None => rule,

@@ -4,6 +4,8 @@
 //! being filled. But a copy is made to be read. If no wait comes before any later read, or none in a
 //! loop that both copies and reads, then the reads that come too soon are the ones that want it.
 
+use std::mem::take;
+
 use super::{BlockId, Program, Step};
 use crate::footprint::{Flow, Footprint};
 use crate::tables::class::{self, Classes};
@@ -15,6 +17,9 @@ const KINDS: [(Classes, Counter); 3] = [
     (class::ASYNC_COPY, Counter::Async),
     (class::TENSOR_COPY, Counter::Tensor),
 ];
+
+/// By block, the blocks that lead to it.
+type Sources = [Vec<BlockId>];
 
 /// What lies ahead of a point on some path. More comes later in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,8 +53,13 @@ impl Program {
             if !self.footprints().iter().any(is_copy) {
                 continue;
             }
-            let in_loops = self.loops_that_read_without_waiting(counter);
-            for (id, mut ahead) in self.ahead_of_ends(counter).into_iter().enumerate() {
+            let sources = self.sources();
+            let in_loops = self.loops_that_read_without_waiting(counter, &sources);
+            for (id, mut ahead) in self
+                .ahead_of_ends(counter, &sources)
+                .into_iter()
+                .enumerate()
+            {
                 for step in self.blocks[id].steps().rev() {
                     if is_copy(self.at(step)) && (in_loops[id] || ahead != Ahead::WaitThenUse) {
                         found.push(step);
@@ -61,15 +71,20 @@ impl Program {
         found
     }
 
+    fn sources(&self) -> Vec<Vec<BlockId>> {
+        let mut sources = vec![Vec::new(); self.blocks.len()];
+        for (id, block) in self.blocks.iter().enumerate() {
+            for edge in block.edges.iter() {
+                sources[edge.to].push(id);
+            }
+        }
+        sources
+    }
+
     /// What lies ahead of the end of each block.
-    fn ahead_of_ends(&self, counter: Counter) -> Vec<Ahead> {
-        let mut sources: Vec<Vec<BlockId>> = vec![Vec::new(); self.blocks.len()];
+    fn ahead_of_ends(&self, counter: Counter, sources: &Sources) -> Vec<Ahead> {
         let mut at_ends = vec![Ahead::Nothing; self.blocks.len()];
         for (id, block) in self.blocks.iter().enumerate() {
-            block
-                .edges
-                .iter()
-                .for_each(|edge| sources[edge.to].push(id));
             let last = block.last();
             // Code that cannot be seen may do anything.
             if !matches!(self.flow(last), Flow::Next | Flow::Trap | Flow::End)
@@ -98,37 +113,50 @@ impl Program {
         at_ends
     }
 
-    /// For each block, whether it lies between a branch back and its target, with a read of the
-    /// LDS among them, but no call and no wait for `counter`.
-    fn loops_that_read_without_waiting(&self, counter: Counter) -> Vec<bool> {
-        let (mut last_wait, mut last_read) = (None, None);
-        // By block, the last block of the longest such loop that starts there.
-        let mut loop_ends = vec![None; self.blocks.len()];
-        for (id, block) in self.reached_blocks() {
-            for footprint in block.steps().map(|step| self.at(step)) {
-                if footprint.counts.get(counter).is_some() || footprint.is(class::INDIRECT) {
-                    last_wait = Some(id);
-                }
-                if footprint.is(class::READS_LDS) {
-                    last_read = Some(id);
-                }
+    /// For each block, whether it lies in a loop with a read of the LDS, but with no call and no
+    /// wait for `counter`.
+    fn loops_that_read_without_waiting(&self, counter: Counter, sources: &Sources) -> Vec<bool> {
+        let footprints = |id: BlockId| self.blocks[id].steps().map(|step| self.at(step));
+        let stops = |it: &Footprint| it.counts.get(counter).is_some() || it.is(class::INDIRECT);
+        let ids = 0..self.blocks.len();
+        let mut is_open = Vec::from_iter(ids.map(|id| !footprints(id).any(stops)));
+        let mut inside = vec![false; self.blocks.len()];
+        // Kosaraju's way to strongly connected components.
+        for root in self.postorder(is_open.clone()).into_iter().rev() {
+            if !take(&mut is_open[root]) {
+                continue;
             }
-            for start in block
-                .edges
-                .iter()
-                .map(|edge| edge.to)
-                .filter(|&to| to <= id)
-            {
-                if last_wait < Some(start) && last_read >= Some(start) {
-                    loop_ends[start] = Some(id);
+            let (mut members, mut next) = (vec![root], 0);
+            while let Some(&id) = members.get(next) {
+                members.extend(sources[id].iter().filter(|&&it| take(&mut is_open[it])));
+                next += 1;
+            }
+            let is_loop = members.len() > 1 || sources[root].contains(&root);
+            let reads = |&id: &BlockId| footprints(id).any(|it| it.is(class::READS_LDS));
+            if is_loop && members.iter().any(reads) {
+                members.iter().for_each(|&id| inside[id] = true);
+            }
+        }
+        inside
+    }
+
+    /// The open blocks, in the order in which a search in depth among them leaves them.
+    fn postorder(&self, mut is_open: Vec<bool>) -> Vec<BlockId> {
+        let (mut order, mut path) = (Vec::new(), Vec::new());
+        for root in 0..self.blocks.len() {
+            if take(&mut is_open[root]) {
+                path.push((root, self.blocks[root].edges.iter()));
+            }
+            while let Some((id, edges)) = path.last_mut() {
+                match edges.find(|edge| take(&mut is_open[edge.to])) {
+                    Some(edge) => path.push((edge.to, self.blocks[edge.to].edges.iter())),
+                    None => {
+                        order.push(*id);
+                        path.pop();
+                    }
                 }
             }
         }
-        let mut end = None;
-        let inside = loop_ends.into_iter().enumerate().map(|(id, own)| {
-            end = end.max(own);
-            end >= Some(id)
-        });
-        inside.collect()
+        order
     }
 }

@@ -31,6 +31,7 @@ struct Entry {
     operation: Option<Operation>,
     is_mfma: bool,
     is_valu: bool,
+    is_quicker_later: bool,
     passes: u8,
     /// The distance so far, in each measure.
     distance: [u8; Measure::COUNT],
@@ -96,6 +97,9 @@ impl Entry {
             // A WMMA has read its sources by the time that the next one starts.
             Cure::VectorNops if self.has_matrix_behind && !self.held.writes() => {
                 Some(Relief::HeldUp)
+            }
+            Cure::VectorNops if self.is_quicker_later && row.is_spared(missing, self.passes) => {
+                Some(Relief::Stepping)
             }
             _ => None,
         }
@@ -248,7 +252,7 @@ impl Hazards {
                     (entry.distance[measure as usize], needed)
                 });
                 let relief = entry.relief(row, distance - progress, next, self.unit_busy);
-                if scope.is_pedantic || relief != Some(Relief::HeldUp) {
+                if scope.is_pedantic || !matches!(relief, Some(Relief::HeldUp | Relief::Stepping)) {
                     found.push(Clash {
                         rule,
                         origin: entry.origin,
@@ -325,6 +329,7 @@ impl Hazards {
             operation: first.operation(),
             is_mfma: first.is(class::MFMA),
             is_valu: first.is(class::VALU),
+            is_quicker_later: first.is(class::QUICKER_LATER),
             passes: first.passes,
             distance: [0; Measure::COUNT],
             stalled: 0,

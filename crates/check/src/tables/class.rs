@@ -1,7 +1,7 @@
 //! The kinds of instruction that the rules tell apart. An instruction can be of several.
 
 use wavesmith_isa::Operation::*;
-use wavesmith_isa::matrix::{Product, Unit};
+use wavesmith_isa::matrix::{Element, Part, Product, Unit};
 use wavesmith_isa::{Capability, Encoding, Gpu, Instruction, Modifier, Role, Trait};
 
 use crate::model::immediate;
@@ -151,6 +151,8 @@ pub(crate) const SETS_REPLAY_MODE: Classes = 1 << 84;
 pub(crate) const INDIRECT: Classes = 1 << 85;
 /// A copy into the LDS that no wait is meant for.
 pub(crate) const UNAWAITED: Classes = 1 << 86;
+/// A WMMA that takes half its passes on all but the first stepping.
+pub(crate) const QUICKER_LATER: Classes = 1 << 87;
 /// What the checker may insert.
 pub(crate) const PADDING: Classes = WAIT | ALU_WAIT | S_NOP | V_NOP;
 
@@ -178,8 +180,21 @@ pub(crate) fn of_product(product: Product, gpu: Gpu) -> Classes {
         (true, Unit::Sgemm) => SGEMM,
         (true, _) => DGEMM,
         (false, Unit::Xdl) if product.is_sparse() => SPARSE_WMMA,
+        (false, Unit::Xdl) if gpu.has(Capability::SlowFirstStepping) && is_narrow(product) => {
+            DENSE_WMMA | QUICKER_LATER
+        }
         (false, Unit::Xdl) => DENSE_WMMA,
         (false, _) => F32_WMMA,
+    }
+}
+
+/// Whether it is one of the products of llvm/llvm-project pull request 202522.
+fn is_narrow(product: Product) -> bool {
+    let factors = [Part::A, Part::B].map(|part| product.element(part));
+    let has_fp8 = factors.contains(&Element::Fp8) || factors.contains(&Element::Bf8);
+    match product.format_modifiers() {
+        Some(_) => has_fp8 || factors == [Element::Fp4; 2],
+        None => has_fp8 && product.shape() == [16, 16, 64],
     }
 }
 

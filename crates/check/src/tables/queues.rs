@@ -178,13 +178,13 @@ const LATER_LOAD: Queue = ahead_of(Load, PLAIN_LOAD);
 static REPLAYS: &[QueueRow] = &[
     warning(REPLAY, "load-sources", LLVM_WAITS).because(REPLAYED)
         .waits(GFX125, any(VECTOR_LOAD).reads(REGISTERS), SOURCE_OVERWRITER)
-        .by(TRANSLATED).by(LOADED).ended_by(SMEM | LEAVES_GROUP),
+        .by(TRANSLATED).by(LOADED).by(SOURCES_READ).ended_by(SMEM | LEAVES_GROUP),
     warning(REPLAY, "store-sources", LLVM_WAITS).because(REPLAYED)
         .waits(GFX125, any(VECTOR_STORE).reads(REGISTERS), SOURCE_OVERWRITER)
-        .by(TRANSLATED).by(STORED).by(LATER_LOAD).ended_by(SMEM | LEAVES_GROUP),
+        .by(TRANSLATED).by(STORED).by(LATER_LOAD).by(SOURCES_READ).ended_by(SMEM | LEAVES_GROUP),
     warning(REPLAY, "copy-sources", LLVM_WAITS).because(REPLAYED)
         .waits(GFX125, any(ASYNC_COPY).reads(REGISTERS), SOURCE_OVERWRITER)
-        .by(TRANSLATED).by(counted(Async, NONE)).by(LATER_LOAD).ended_by(SMEM | LEAVES_GROUP),
+        .by(TRANSLATED).by(counted(Async, NONE)).by(LATER_LOAD).by(SOURCES_READ).ended_by(SMEM | LEAVES_GROUP),
     warning(REPLAY, "scalar-load-sources", LLVM_WAITS).because(REPLAYED)
         .waits(GFX125, any(SMEM).but(PREFETCH).reads(REGISTERS), any(ANY).writes(REGISTERS))
         .by(counted(Translation, NONE)).by(counted(Scalar, NONE)).ended_by(VMEM | LEAVES_GROUP),
@@ -204,6 +204,7 @@ const SIDE_PIPES: Classes = TRANSCENDENTAL | WMMA | DOUBLE;
 const EXPERT_ACCESS: Side = any(VECTOR_MEMORY).that_is(EXPERT);
 const EXPERT_VALU: Side = any(VALU).that_is(EXPERT);
 const SOURCES_READ: Queue = counted(MemorySources, VMEM | LDS);
+const IN_ORDER: Queue = counted(VectorResult, VALU).but(TRANSCENDENTAL);
 /// `s_delay_alu` can name a dependency on no more than the last four VALU instructions.
 const MAIN_PIPE_DEPTH: u8 = 4;
 /// The longest that any VALU instruction needs to be kept from a WMMA.
@@ -213,22 +214,22 @@ const fn expert(id: &'static str) -> Rule {
     warning(ALU, id, EXPERT_WAITS).because(UNDOCUMENTED)
 }
 
-/// In expert scheduling mode, memory instructions and the VALU do not wait for each other. The
-/// VALU's pipes each keep their own order.
+/// In expert scheduling mode, memory instructions and the VALU do not wait for each other. Only
+/// transcendentals finish out of order with the rest of the VALU.
 #[rustfmt::skip]
 static EXPERT_MODE: &[QueueRow] = &[
     expert("vector-result")
         .waits(GFX12, EXPERT_VALU.but(SIDE_PIPES).writes(VGPR), EXPERT_ACCESS.touches(VGPR))
-        .by(counted(VectorResult, VALU).but(SIDE_PIPES)).settled_after(MAIN_PIPE_DEPTH),
+        .by(IN_ORDER).settled_after(MAIN_PIPE_DEPTH),
     expert("transcendental-pipe-result")
         .waits(GFX12, any(TRANSCENDENTAL).that_is(EXPERT).writes(VGPR), EXPERT_ACCESS.touches(VGPR))
         .by(counted(VectorResult, TRANSCENDENTAL)).settled_after(SIDE_PIPE_DEPTH),
     expert("wmma-result")
         .waits(GFX12, any(WMMA).that_is(EXPERT).writes(VGPR), EXPERT_ACCESS.touches(VGPR))
-        .by(counted(VectorResult, WMMA)).settled_after(SIDE_PIPE_DEPTH),
+        .by(IN_ORDER).settled_after(SIDE_PIPE_DEPTH),
     expert("double-result")
         .waits(GFX12, any(DOUBLE).that_is(EXPERT).writes(VGPR), EXPERT_ACCESS.touches(VGPR))
-        .by(counted(VectorResult, DOUBLE)).settled_after(SIDE_PIPE_DEPTH),
+        .by(IN_ORDER).settled_after(SIDE_PIPE_DEPTH),
     warning(ALU, "vector-source", LATER_EXPERT_WAITS).because("the load would have to overtake the VALU")
         .waits(GFX12, EXPERT_VALU.reads(VGPR), EXPERT_ACCESS.writes(VGPR))
         .by(counted(VectorResult, VALU)).settled_after(1),

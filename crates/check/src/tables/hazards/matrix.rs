@@ -167,6 +167,6 @@ pub(super) static WMMA_ROWS: &[HazardRow] = &[
         .between(GFX125, any(DENSE_WMMA).touches(VGPR).except(ADDEND | IMPLIED, WMMA), BESIDE_LATER.writes(VGPR)).vector_by_passes(DENSE),
     warning(WMMA_CODE, "sparse-overwritten-from-the-side", LATER_LLVM_NOPS).because(NOT_IN_22)
         .between(GFX125, any(SPARSE_WMMA).touches(VGPR).except(ADDEND | IMPLIED, WMMA), BESIDE_LATER.writes(VGPR)).vector_by_passes(SPARSE),
-    warning(WMMA_CODE, "dense-addend-overwritten", CDNA5_CASES).because(NOT_IN_22)
+    warning(WMMA_CODE, "dense-addend-overwritten", "CDNA5 manual, 5.7.2; llvm/llvm-project issue 222932").because(NOT_IN_22)
         .between(GFX125, addend_of(DENSE_WMMA), any(VALU).but(WMMA).writes(VGPR)).vector_by_passes(DENSE),
 ];

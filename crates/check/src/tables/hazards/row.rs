@@ -116,6 +116,16 @@ impl Rule {
 }
 
 impl HazardRow {
+    /// Whether a WMMA that takes half of its `passes` can do without `missing` VALU instructions.
+    pub(crate) fn is_spared(&self, missing: u8, passes: u8) -> bool {
+        // One VALU instruction runs beside a WMMA of one pass, 4 beside two and 8 beside four.
+        let spared = if passes == FEWEST_PASSES { 3 } else { 4 };
+        let grows = self
+            .distance
+            .is_some_and(|(_, by_passes)| by_passes[0] < by_passes[1]);
+        grows && missing <= spared
+    }
+
     pub(super) const fn states(self, count: u8) -> HazardRow {
         self.within(count, Measure::WaitStates)
     }

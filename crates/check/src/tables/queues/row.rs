@@ -7,7 +7,7 @@ use crate::tables::rule::Rule;
 use crate::tables::side::{Side, any};
 
 /// The most counters that can each show that one instruction is over.
-pub(crate) const MOST_QUEUES: usize = 3;
+pub(crate) const MOST_QUEUES: usize = 4;
 pub(crate) const SETTLING: usize = MOST_QUEUES - 1;
 
 /// A counter, and the order in which the instructions that it counts finish.
