@@ -3,6 +3,7 @@
 use wavesmith_base::Diagnostic;
 use wavesmith_obj::metadata;
 
+use crate::grid_barrier::GridBarrier;
 use crate::memory::space::{LDS_APERTURE, PRIVATE_APERTURE};
 use crate::{Buffer, Kernel, Launch};
 
@@ -105,8 +106,8 @@ impl Kernel {
         Ok(arranged)
     }
 
-    /// `None` if the metadata does not tell.
-    fn parameters(&self) -> Option<Vec<&metadata::Argument>> {
+    /// Its parameters without the hidden ones, if the metadata tells.
+    pub fn parameters(&self) -> Option<Vec<&metadata::Argument>> {
         let metadata = self.metadata.as_ref()?;
         let is_told = !metadata.arguments.is_empty() || metadata.kernarg_size == 0;
         is_told.then(|| {
@@ -166,6 +167,7 @@ impl Segment {
         kernel: &Kernel,
         launch: &Launch,
         arguments: &[Argument],
+        grid_barrier: Option<&GridBarrier>,
     ) -> Result<Segment, Diagnostic> {
         let stated = kernel
             .metadata
@@ -211,7 +213,7 @@ impl Segment {
             }
         }
         for parameter in described.filter(|parameter| parameter.is_hidden()) {
-            let value = hidden_value(&parameter.kind, launch).to_le_bytes();
+            let value = hidden_value(&parameter.kind, launch, grid_barrier).to_le_bytes();
             segment.put(
                 parameter.offset.into(),
                 &value[..value.len().min(parameter.size as usize)],
@@ -285,8 +287,8 @@ pub(crate) fn dimensions(launch: &Launch) -> u16 {
     (0..3).rfind(is_used).map_or(1, |axis| axis as u16 + 1)
 }
 
-/// There are no partial workgroups, no offsets and no host services, so the others are 0.
-fn hidden_value(kind: &str, launch: &Launch) -> u64 {
+/// There are no partial workgroups and no offsets, so what no runtime gives is 0.
+fn hidden_value(kind: &str, launch: &Launch, grid_barrier: Option<&GridBarrier>) -> u64 {
     match kind.trim_start_matches("hidden_") {
         "block_count_x" => launch.groups[0].into(),
         "block_count_y" => launch.groups[1].into(),
@@ -298,6 +300,9 @@ fn hidden_value(kind: &str, launch: &Launch) -> u64 {
         "dynamic_lds_size" => launch.lds.into(),
         "private_base" => PRIVATE_APERTURE >> 32,
         "shared_base" => LDS_APERTURE >> 32,
-        _ => 0,
+        "multigrid_sync_arg" => grid_barrier.map_or(0, GridBarrier::address),
+        _ => (launch.services.as_ref())
+            .and_then(|services| services.hidden_argument(kind))
+            .unwrap_or(0),
     }
 }

@@ -4,6 +4,7 @@ use wavesmith_isa::{CounterField, Generation, Gpu, Operation, Role};
 
 use crate::barrier::BarrierAction;
 use crate::fault::{Fault, Result};
+use crate::grid_barrier;
 use crate::memory::space::{LDS_APERTURE, PRIVATE_APERTURE};
 use crate::number::ones;
 use crate::op::{Context, Detail, Emitter, Input, Op, detail};
@@ -95,6 +96,8 @@ pub enum Meaning {
     Illegal,
     Sleep,
     Barrier(BarrierAction),
+    GridBarrier,
+    Message,
     WaitFields,
     Wait(Counter),
     WaitWithLds(Counter),
@@ -126,9 +129,11 @@ pub struct Control {
     wide: bool,
     /// Where a branch leads, if its instruction says.
     target: Option<u64>,
+    address: u64,
 }
 
 const MODE_REGISTER: u64 = 1;
+const INTERRUPT_MESSAGE: u64 = 1;
 
 impl Control {
     pub fn new(meaning: Meaning, operands: &Operands, address: u64) -> Control {
@@ -143,6 +148,7 @@ impl Control {
                 .find(Role::Sdst)
                 .is_some_and(|result| result.operand.dwords == 2),
             target: distance.map(|distance| address.wrapping_add_signed(distance)),
+            address,
         }
     }
 
@@ -153,7 +159,7 @@ impl Control {
             Branch(_) | GetAddress | Jump | JumpBy | SetRegister | SetIndexing(_) | Trap
             | Illegal => Some(Flow::Next),
             End => Some(Flow::End),
-            Sleep => Some(Flow::Yield),
+            Sleep | GridBarrier => Some(Flow::Yield),
             Barrier(action) => Some(Flow::Barrier(BarrierUse {
                 action,
                 operand: self.sources[0],
@@ -193,7 +199,7 @@ impl Control {
     }
 
     /// For one that ends its block, `wave.address` is already that of the next instruction.
-    fn execute(&self, wave: &mut Wave, context: &Context) -> Result {
+    fn execute(&self, wave: &mut Wave, context: &mut Context) -> Result {
         use Meaning::*;
         let [first, second] = self.sources.map(|source| wave.uniform(source));
         let mut result = 0;
@@ -219,6 +225,23 @@ impl Control {
                     Fault::new("illegal-instruction", "the wave ran into padding")
                         .with_help("a path through the kernel may lack its s_endpgm"),
                 );
+            }
+            Message => {
+                let is_interrupt = first & 0xff == INTERRUPT_MESSAGE && !context.port.is_dry;
+                if let Some(services) = context.services.as_ref().filter(|_| is_interrupt) {
+                    services.interrupt();
+                    context.port.has_changed = true;
+                }
+            }
+            GridBarrier if wave.exec() != 0 && !context.port.is_dry => {
+                let barrier = context
+                    .grid_barrier
+                    .as_ref()
+                    .ok_or_else(grid_barrier::missing)?;
+                let others = wave.lane(self.sources[0], wave.exec().trailing_zeros() as usize);
+                if !barrier.is_passed(wave, others, &mut context.port) {
+                    (wave.address, wave.is_polling) = (self.address, true);
+                }
             }
             GetRegister => {
                 let (register, shift, mask) = register_field(first);

@@ -41,6 +41,13 @@ impl Buffer {
         self.size
     }
 
+    /// How far into it the byte at `address` lies, if it has that.
+    pub fn offset_of(self, address: u64) -> Option<u64> {
+        address
+            .checked_sub(self.address)
+            .filter(|&offset| offset < self.size)
+    }
+
     /// The `size` bytes from `offset` on, if it has them.
     pub fn part(self, offset: u64, size: u64) -> Option<Buffer> {
         (offset.checked_add(size)? <= self.size).then(|| Buffer::new(self.address + offset, size))
@@ -66,13 +73,39 @@ impl Device {
         Module::load(code_object, &self.global)
     }
 
+    /// Gives a module's memory back. Its kernels must not be launched again.
+    pub fn unload(&self, module: &Module) {
+        self.free(module.memory());
+    }
+
     /// A buffer of `size` zero bytes.
     pub fn allocate(&self, size: u64) -> Result<Buffer, Diagnostic> {
-        let region = self.global.allocate(size, "a buffer", Placement::Across);
-        Ok(Buffer::new(
-            region.ok_or_else(|| out_of_memory(size))?.address,
-            size,
-        ))
+        self.allocate_as(size, Placement::Across)
+    }
+
+    /// A buffer whose bytes a strict launch must not use before they are written. After a launch
+    /// that is not strict, they all count as written.
+    pub fn allocate_unwritten(&self, size: u64) -> Result<Buffer, Diagnostic> {
+        self.allocate_as(size, Placement::Unwritten)
+    }
+
+    fn allocate_as(&self, size: u64, placement: Placement) -> Result<Buffer, Diagnostic> {
+        let region = self.global.allocate(size, "a buffer", placement);
+        let region = region.ok_or_else(|| out_of_memory(size))?;
+        Ok(Buffer::new(region.address, size))
+    }
+
+    /// Has strict launches report no race in the buffer that `buffer` is a part of.
+    pub fn allow_races_in(&self, buffer: Buffer) {
+        if let Ok((region, _)) = self.find(buffer) {
+            region.allow_races();
+        }
+    }
+
+    /// Has faults say where an address lies in the words of `describe`, where that has any. Only the
+    /// first call counts.
+    pub fn describe_with(&self, describe: fn(u64) -> Option<String>) {
+        self.global.describer.get_or_init(|| describe);
     }
 
     /// Lets kernels use `size` bytes of the host's memory in place, until [`Device::free`].
@@ -135,6 +168,9 @@ impl Device {
         }
         let (region, offset) = self.find(buffer)?;
         region.window().write(offset, bytes);
+        if let Some(written) = &region.written {
+            written.add(offset..offset + bytes.len() as u64);
+        }
         self.global.note_progress();
         Ok(())
     }
@@ -154,6 +190,15 @@ impl Device {
             .window()
             .read(offset, bytemuck::cast_slice_mut(&mut values));
         Ok(values)
+    }
+
+    /// Fills `bytes` from the start of `buffer`.
+    pub fn read_into(&self, buffer: Buffer, bytes: &mut [u8]) -> Result<(), Diagnostic> {
+        let part = buffer.part(0, bytes.len() as u64);
+        let part = part.ok_or_else(|| misused("the buffer has fewer bytes than are asked for"))?;
+        let (region, offset) = self.find(part)?;
+        region.window().read(offset, bytes);
+        Ok(())
     }
 
     /// Gives a buffer's memory back. A kernel that still uses it faults.

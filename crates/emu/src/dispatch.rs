@@ -15,6 +15,8 @@ use crate::arguments::Segment;
 use crate::cluster::Cluster;
 use crate::device::out_of_memory;
 use crate::fault::{Allowance, Fault};
+use crate::footprint::Footprint;
+use crate::grid_barrier::GridBarrier;
 use crate::launch::{WaveId, bad_launch, position, volume};
 use crate::memory::port::Rules;
 use crate::memory::space::{Global, Placement};
@@ -51,6 +53,7 @@ pub struct Dispatch<'a> {
     pub initial_sgprs: Vec<InitialSgprs>,
     pub preloaded: Vec<u32>,
     pub pool: Pool,
+    pub grid_barrier: Option<Arc<GridBarrier>>,
     host_goes_on: bool,
 }
 
@@ -70,7 +73,10 @@ impl<'a> Dispatch<'a> {
         host: Host,
     ) -> Result<Self, Diagnostic> {
         let cluster_size = launch.check_grid(kernel)?;
-        let Segment { bytes, lds_size } = Segment::new(kernel, launch, arguments)?;
+        let grid_barrier = launch.cooperative.then(|| GridBarrier::new(global, launch));
+        let grid_barrier = grid_barrier.transpose()?.map(Arc::new);
+        let Segment { bytes, lds_size } =
+            Segment::new(kernel, launch, arguments, grid_barrier.as_deref())?;
         let (descriptor, gpu) = (&kernel.descriptor, kernel.target.gpu);
         let most = max_lds_size(gpu);
         if lds_size > most.into() {
@@ -137,6 +143,7 @@ impl<'a> Dispatch<'a> {
                 residency,
                 is_cancelled,
             ),
+            grid_barrier,
             host_goes_on,
         };
         let packet = dispatch.packet_and_queue();
@@ -227,10 +234,14 @@ impl<'a> Dispatch<'a> {
 
     pub fn run(&self, trace: &mut dyn FnMut(&str)) -> Result<Report, Diagnostic> {
         let launch = self.launch;
-        let outcome = match launch.strict || launch.profile || !launch.trace.is_empty() {
+        // Before and after, for the sake of buffers that are made meanwhile.
+        let lose_track = || (!self.finds_uninitialized()).then(|| self.global.begin_era());
+        lose_track();
+        let outcome = match launch.is_watched() {
             true => self.run_watched(trace),
             false => self.run_on_all_threads(),
         };
+        lose_track();
         match outcome {
             Err((_, stop)) => Err(self.explain(stop)),
             Ok(_) if self.pool.is_cancelled() => {
@@ -251,13 +262,15 @@ impl<'a> Dispatch<'a> {
             self.finds_uninitialized().then(|| Twins::new(self)),
             launch.strict.then(|| Races::new(self)),
         );
-        let mut worker = Worker::new(self, ((tracer, profiler), strict));
+        let footprint = launch.footprint.then(|| Footprint::new(self));
+        let mut worker = Worker::new(self, ((tracer, profiler), (strict, footprint)));
         worker.work(|| {})?;
-        let ((_, profiler), _) = worker.runner.watcher;
+        let ((_, profiler), (_, footprint)) = worker.runner.watcher;
         Ok(Report {
             instructions: worker.runner.instructions,
             profile: profiler.map(|profiler| profiler.finish(self.kernel)),
             trace: Vec::new(),
+            footprint: footprint.map(Footprint::finish).unwrap_or_default(),
         })
     }
 

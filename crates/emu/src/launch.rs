@@ -1,13 +1,14 @@
 //! What a launch is given, and what it gives back.
 
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::Arc;
 use std::time::Duration;
 
 use wavesmith_base::Diagnostic;
 use wavesmith_isa::Capability;
 use wavesmith_obj::descriptor::max_lds_size;
 
-use crate::{Allowance, Kernel, Profile};
+use crate::{Allowance, Kernel, Profile, Services, Touch};
 
 const MOST_WORK_ITEMS: u64 = 1024;
 const MOST_GROUPS_IN_A_CLUSTER: u64 = 16;
@@ -52,6 +53,13 @@ pub struct Launch {
     pub trace_limit: u64,
     /// Whether to make a [`Profile`].
     pub profile: bool,
+    /// Whether the workgroups can all wait for each other at the barrier of AMD's device library.
+    /// They must then all be resident at once.
+    pub cooperative: bool,
+    /// Whether to make [`Report::footprint`].
+    pub footprint: bool,
+    /// The runtime that answers the kernel's calls to the host.
+    pub services: Option<Arc<dyn Services>>,
 }
 
 /// A wave of a grid.
@@ -80,6 +88,8 @@ pub struct Report {
     pub profile: Option<Profile>,
     /// The lines of the trace, for a launch that [`Device::start`](crate::Device::start) began.
     pub trace: Vec<String>,
+    /// What it read and wrote of global memory, if the launch asked.
+    pub footprint: Vec<Touch>,
 }
 
 pub(crate) fn volume(sizes: [u32; 3]) -> u64 {
@@ -96,6 +106,30 @@ pub(crate) fn position(number: u64, sizes: [u32; 3]) -> [u32; 3] {
 
 pub(crate) fn bad_launch(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error("bad-launch", message)
+}
+
+impl Kernel {
+    /// How many workgroups of this size the GPU holds at once, if a launch adds `lds` bytes to each.
+    pub fn resident_groups(&self, work_items: u32, lds: u32) -> u64 {
+        let lds_size = self.descriptor.lds_size().saturating_add(lds);
+        let (each, together) = self.groups_in_units(work_items, lds_size);
+        each * u64::from(self.target.gpu.compute_units()).div_ceil(together)
+    }
+
+    /// How many workgroups fit the compute units that one can spread over, and how many those are.
+    fn groups_in_units(&self, work_items: u32, lds_size: u32) -> (u64, u64) {
+        let gpu = self.target.gpu;
+        let mut usage = self.descriptor.usage(work_items);
+        usage.lds_size = lds_size;
+        // Where compute units come in pairs, each has two SIMDs, and else four.
+        let is_paired = gpu.has(Capability::WorkgroupProcessors);
+        let together = if usage.workgroup_processor_mode { 2 } else { 1 };
+        let simds = together * if is_paired { 2 } else { 4 };
+        let waves = work_items.div_ceil(self.target.wave_size.lanes()).max(1);
+        let by_lds = together * u64::from(max_lds_size(gpu)) / u64::from(lds_size.max(1));
+        let by_waves = u64::from(usage.occupancy().waves) * simds / u64::from(waves);
+        (by_waves.min(by_lds), together)
+    }
 }
 
 impl Launch {
@@ -120,6 +154,9 @@ impl Launch {
             threads: None,
             trace: Vec::new(),
             profile: false,
+            cooperative: false,
+            footprint: false,
+            services: None,
         }
     }
 
@@ -136,24 +173,17 @@ impl Launch {
         }
     }
 
+    pub(crate) fn is_watched(&self) -> bool {
+        self.strict || self.profile || self.footprint || !self.trace.is_empty()
+    }
+
     /// How many workgroups with so much LDS the GPU holds at once.
     pub(crate) fn resident_groups(&self, kernel: &Kernel, lds_size: u32) -> u64 {
-        let (gpu, work_items) = (kernel.target.gpu, volume(self.group_size));
-        let mut usage = kernel.descriptor.usage(work_items as u32);
-        usage.lds_size = lds_size;
-        // Where compute units come in pairs, each has two SIMDs, and else four.
-        let is_paired = gpu.has(Capability::WorkgroupProcessors);
-        let together = if usage.workgroup_processor_mode { 2 } else { 1 };
-        let simds = together * if is_paired { 2 } else { 4 };
-        let waves = work_items.div_ceil(kernel.target.wave_size.lanes().into());
-        let by_lds = together * u64::from(max_lds_size(gpu)) / u64::from(lds_size.max(1));
-        let each = (u64::from(usage.occupancy().waves) * simds / waves)
-            .min(by_lds)
-            .max(1);
+        let (each, together) = kernel.groups_in_units(volume(self.group_size) as u32, lds_size);
         let units = self
             .compute_units
-            .map_or(gpu.compute_units(), NonZeroU32::get);
-        each * u64::from(units).div_ceil(together)
+            .map_or(kernel.target.gpu.compute_units(), NonZeroU32::get);
+        each.max(1) * u64::from(units).div_ceil(together)
     }
 
     /// Refuses a grid that the runtime or the GPU would, and gives the size of a cluster if there

@@ -16,6 +16,7 @@ pub mod space;
 pub mod tensor;
 mod texel;
 pub mod transposition;
+pub mod written;
 
 use wavesmith_isa::{Capability, Encoding, Gpu, Modifier, Operation, Role, Trait};
 
@@ -452,6 +453,11 @@ impl Meaning {
     pub fn compares(self) -> bool {
         use atomic::Function::{Cmpswap, CompareFirst};
         matches!(self, Meaning::Update(Cmpswap | CompareFirst, _))
+    }
+
+    /// Whether it is an atomic whose new value does not depend on the old.
+    pub fn is_swap(self) -> bool {
+        matches!(self, Meaning::Update(atomic::Function::Swap, _))
     }
 
     /// Whether it arrives at a barrier in the LDS.

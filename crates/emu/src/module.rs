@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use wavesmith_base::{Diagnostic, Location};
 use wavesmith_isa::{Capability, Generation, Gpu, Instruction, Target};
 use wavesmith_obj::descriptor::{self, Descriptor};
-use wavesmith_obj::elf::{File, FileKind, Place, ReadError, RelocationKind};
+use wavesmith_obj::elf::{File, FileKind, Place, ReadError, RelocationKind, SymbolKind};
 use wavesmith_obj::metadata;
 
 use crate::Buffer;
@@ -35,7 +35,9 @@ pub(crate) struct Image {
 #[derive(Clone, Debug)]
 pub struct Module {
     kernels: Vec<Kernel>,
-    variables: Vec<(String, Buffer)>,
+    /// Each symbol's name and memory, and whether it is data.
+    variables: Vec<(String, Buffer, bool)>,
+    memory: Buffer,
 }
 
 /// A kernel of a [`Module`].
@@ -137,12 +139,14 @@ impl Module {
                 (
                     text(symbol.name),
                     Buffer::new(image.base + symbol.value, symbol.size),
+                    symbol.kind == SymbolKind::OBJECT && !symbol.name.ends_with(b".kd"),
                 )
             })
         });
         Ok(Module {
             variables: variables.collect(),
             kernels: kernels.collect(),
+            memory: Buffer::new(image.base, size),
         })
     }
 
@@ -193,8 +197,19 @@ impl Module {
     pub fn variable(&self, name: &str) -> Option<Buffer> {
         self.variables
             .iter()
-            .find(|(known, _)| known == name)
-            .map(|&(_, buffer)| buffer)
+            .find(|(known, ..)| known == name)
+            .map(|&(_, buffer, _)| buffer)
+    }
+
+    /// Its variables, without its code and its descriptors.
+    pub(crate) fn data(&self) -> impl Iterator<Item = (&str, Buffer)> {
+        let data = self.variables.iter().filter(|&&(.., is_data)| is_data);
+        data.map(|(name, buffer, _)| (name.as_str(), *buffer))
+    }
+
+    /// All of it, as it lies on the device.
+    pub(crate) fn memory(&self) -> Buffer {
+        self.memory
     }
 
     fn no_such_kernel(&self, message: String) -> Diagnostic {
@@ -257,6 +272,27 @@ impl Kernel {
     /// The GPU and the wave size that it is for.
     pub fn target(&self) -> Target {
         self.target
+    }
+
+    /// Its name as C++ spells it, if it is from there.
+    pub fn demangled_name(&self) -> String {
+        crate::debug_info::demangled(&self.name)
+    }
+
+    /// Its descriptor.
+    pub fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
+    }
+
+    /// Its entry in the code object's metadata.
+    pub fn metadata(&self) -> Option<&metadata::Kernel> {
+        self.metadata.as_ref()
+    }
+
+    /// The source line of the instruction at an address of the device.
+    pub fn location_of(&self, address: u64) -> Option<Location> {
+        self.source_of(address)
+            .or_else(|| self.compiled_from(address))
     }
 
     pub(crate) fn entry(&self) -> u64 {

@@ -3,8 +3,12 @@
 //! Most instructions are one op. A modifier adds one before or after it, and values pass between
 //! them in temporary rows and scalars.
 
+use std::sync::Arc;
+
+use crate::Services;
 use crate::control::Control;
 use crate::fault::Result;
+use crate::grid_barrier::GridBarrier;
 use crate::lanes::Exchange;
 use crate::matrix::{Dot, Multiply, Unpacked};
 use crate::memory::Transfer;
@@ -30,6 +34,8 @@ pub struct Context {
     /// The half of the wave that a handler for one half works on.
     pub half: usize,
     pub ignores_traps: bool,
+    pub services: Option<Arc<dyn Services>>,
+    pub grid_barrier: Option<Arc<GridBarrier>>,
 }
 
 impl Context {
@@ -44,6 +50,8 @@ impl Context {
             offsets: Row::ZERO,
             half: 0,
             ignores_traps,
+            services: None,
+            grid_barrier: None,
         }
     }
 }

@@ -75,7 +75,11 @@ impl<'a, W: Watcher> Runner<'a, W> {
     pub fn new(dispatch: &'a Dispatch<'a>, watcher: W) -> Self {
         let launch = dispatch.launch;
         let port = Port::new(Regions::new(dispatch.global.clone()), dispatch.rules());
-        let context = Context::new(port, launch.allows(Allowance::Trap));
+        let context = Context {
+            services: launch.services.clone(),
+            grid_barrier: dispatch.grid_barrier.clone(),
+            ..Context::new(port, launch.allows(Allowance::Trap))
+        };
         Runner {
             dispatch,
             context,

@@ -6,6 +6,7 @@ mod lds;
 mod order;
 mod sites;
 mod undefined;
+mod unwritten;
 
 use self::global::GlobalRaces;
 use self::lds::LdsRaces;

@@ -131,6 +131,8 @@ pub struct Wave {
     polled: [u64; 2],
     /// Whether it has read one of those again, as a wave does that waits for another.
     pub is_polling: bool,
+    /// If it waits at the grid's barrier, how often the grid had met when it came.
+    pub awaited_meeting: Option<u32>,
 }
 
 impl Wave {
@@ -148,6 +150,7 @@ impl Wave {
             clock: 0,
             polled: [0; 2],
             is_polling: false,
+            awaited_meeting: None,
         }
     }
 
@@ -165,6 +168,7 @@ impl Wave {
         }
         self.scratch.clear();
         (self.clock, self.polled, self.is_polling) = (0, [0; 2], false);
+        self.awaited_meeting = None;
     }
 
     /// Notes a read that no cache answers.

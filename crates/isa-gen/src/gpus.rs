@@ -18,6 +18,8 @@ pub(crate) struct Gpu {
     machine: u32,
     version: Vec<u32>,
     other_names: Vec<String>,
+    /// If it is generic, the GPUs that run its code.
+    members: Vec<String>,
     /// Its own name, or for a retired GPU the name of the one that the tables take it for.
     stands_for: String,
 }
@@ -64,13 +66,19 @@ impl Gpus {
         }
         let version = row.word(3)?.split('.').map(|part| row.number(part));
         let successor = row.words.get(4).and_then(|word| word.strip_prefix('='));
+        let rest = row.words[4 + usize::from(successor.is_some())..].iter();
+        let members = rest.clone().filter_map(|word| word.strip_prefix('>'));
         self.gpus.push(Gpu {
+            members: members.map(str::to_owned).collect(),
             stands_for: successor.unwrap_or(&row.words[0]).to_owned(),
             name: row.words[0].clone(),
             generation: self.generation(row, row.word(1)?)?,
             machine: row.number(row.word(2)?)?,
             version: version.collect::<Result<_, _>>()?,
-            other_names: row.words[4 + usize::from(successor.is_some())..].to_vec(),
+            other_names: rest
+                .filter(|word| !word.starts_with('>'))
+                .cloned()
+                .collect(),
         });
         Ok(())
     }
@@ -170,13 +178,14 @@ impl Gpus {
         for gpu in &self.gpus {
             out += &format!(
                 "GpuRow {{ name: {:?}, other_names: {:?}, generation: Generation::{}, \
-                 machine: {}, version: {:?}, is_retired: {} }},\n",
+                 machine: {}, version: {:?}, is_retired: {}, members: {} }},\n",
                 gpu.name,
                 gpu.other_names.join(" "),
                 camel_case(&self.generations[gpu.generation].name),
                 gpu.machine,
                 gpu.version,
                 gpu.stands_for != gpu.name,
+                self.matching(|other| gpu.members.contains(&other.name)),
             );
         }
         out + "];\n"

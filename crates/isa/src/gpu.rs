@@ -11,6 +11,7 @@ struct GpuRow {
     machine: u8,
     version: [u8; 3],
     is_retired: bool,
+    members: u64,
 }
 
 /// A processor, such as gfx942.
@@ -79,6 +80,11 @@ impl Gpu {
     /// Whether it stands for a family of GPUs, like gfx11-generic.
     pub fn is_generic(self) -> bool {
         self.name().ends_with("-generic")
+    }
+
+    /// Whether code that was built for `other` runs on it: that is itself, or its generic target.
+    pub fn runs_code_for(self, other: Gpu) -> bool {
+        self == other || self.is_in(other.row().members)
     }
 
     /// Whether it can do this.

@@ -84,6 +84,19 @@ pub fn has_magic(bytes: &[u8]) -> bool {
     bytes.starts_with(plain::MAGIC) || bytes.starts_with(compressed::MAGIC)
 }
 
+/// The size of the bundle that `input` starts with, for one whose end is not known. It reads no
+/// further than the header.
+///
+/// # Errors
+/// If the header is damaged, or is of the first compressed format, which does not tell.
+pub fn stated_size(mut input: impl Read) -> Result<u64, Diagnostic> {
+    let start = take_bytes(&mut input, compressed::MAGIC.len() as u64)?;
+    match start == compressed::MAGIC {
+        true => compressed::stated_size(input),
+        false => Ok(plain::read(start.chain(input), u64::MAX)?.1),
+    }
+}
+
 /// The bundles in a file: one, several laid end to end, or those of a host file. A file of any
 /// other kind has none.
 ///

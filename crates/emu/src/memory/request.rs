@@ -1,5 +1,7 @@
 //! What half a wave asks of memory, and what watchers are told of it.
 
+use std::ops::Range;
+
 use super::space::Space;
 use crate::row::{HALF, Half, half_from, half_where, has_lane, join, lanes_of};
 
@@ -183,6 +185,17 @@ impl Access {
                 (self.address(first), bytes as usize / 4)
             });
         (self.size.is_multiple_of(4) && misaligned & self.lanes == 0).then_some(runs)
+    }
+
+    /// Calls `visit` for ranges of addresses that together are all that it touches.
+    #[inline(always)]
+    pub fn for_each_range(&self, mut visit: impl FnMut(Range<u64>)) {
+        match self.runs() {
+            Some(runs) => runs.for_each(|(start, dwords)| visit(start..start + 4 * dwords as u64)),
+            None => lanes_of(self.lanes.into())
+                .map(|lane| self.address(lane))
+                .for_each(|start| visit(start..start + u64::from(self.size))),
+        }
     }
 
     /// Its lanes, as a mask for the whole wave.

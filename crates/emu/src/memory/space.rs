@@ -4,10 +4,11 @@
 //! host has memory, so that one 64-bit address says where an access goes.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::host::{Backing, Window};
+use super::written::Written;
 
 /// Where flat addresses lead to the LDS.
 pub const LDS_APERTURE: u64 = 0x1000 << 48;
@@ -53,6 +54,8 @@ pub enum Placement {
     Apart,
     /// Also with a multiple of 4 GiB in its middle, so that a lost carry shows.
     Across,
+    /// Likewise, and it is noted which of its bytes are written.
+    Unwritten,
     /// Wherever is quickest. Kernels may not write to it.
     Constant,
 }
@@ -62,6 +65,8 @@ pub struct Region {
     pub address: u64,
     pub size: u64,
     pub is_writable: bool,
+    pub written: Option<Written>,
+    allows_races: AtomicBool,
     backing: Backing,
     /// What messages call it.
     name: Mutex<Arc<str>>,
@@ -75,6 +80,14 @@ impl Region {
 
     pub fn is_the_hosts(&self) -> bool {
         self.backing.is_the_hosts()
+    }
+
+    pub fn allow_races(&self) {
+        self.allows_races.store(true, Ordering::Relaxed);
+    }
+
+    pub fn allows_races(&self) -> bool {
+        self.allows_races.load(Ordering::Relaxed)
     }
 
     pub fn name(&self) -> Arc<str> {
@@ -104,11 +117,15 @@ pub struct Global {
     frees: AtomicU64,
     /// Rises whenever a launch gets on or the host writes: with whatever might end a wait.
     progress: AtomicU64,
+    /// Rises around each launch that does not note what it writes.
+    era: AtomicU64,
+    /// A runtime's own words for an address.
+    pub describer: OnceLock<fn(u64) -> Option<String>>,
 }
 
 impl Table {
     fn place(&mut self, size: u64, placement: Placement) -> Option<Backing> {
-        let before = if placement == Placement::Across {
+        let before = if matches!(placement, Placement::Across | Placement::Unwritten) {
             (size / 2)
                 .next_multiple_of(256)
                 .min(size.saturating_sub(1) & !255)
@@ -133,12 +150,15 @@ impl Table {
         size: u64,
         name: &str,
         is_writable: bool,
+        written: Option<Written>,
     ) -> Arc<Region> {
         let address = backing.address();
         let region = Arc::new(Region {
             address,
             size,
             is_writable,
+            written,
+            allows_races: AtomicBool::new(false),
             backing,
             name: Mutex::new(name.into()),
         });
@@ -163,7 +183,17 @@ impl Global {
             && (table.regions.len() < MOST_APART || size >= 1 << 20);
         let placed = is_apart.then(|| table.place(size, placement)).flatten();
         let backing = placed.or_else(|| Backing::on_heap(size))?;
-        Some(table.insert(backing, size, name, placement != Placement::Constant))
+        let written = match placement {
+            Placement::Unwritten => Some(Written::none_of(size, self.era())?),
+            _ => None,
+        };
+        Some(table.insert(
+            backing,
+            size,
+            name,
+            placement != Placement::Constant,
+            written,
+        ))
     }
 
     /// Takes in memory of the host, unless it overlaps a buffer.
@@ -174,7 +204,7 @@ impl Global {
             .range(..start.checked_add(size.max(1))?)
             .next_back();
         let overlaps = last.is_some_and(|(address, region)| address + region.size.max(1) > start);
-        (!overlaps).then(|| table.insert(backing, size, name, true))
+        (!overlaps).then(|| table.insert(backing, size, name, true, None))
     }
 
     pub fn free(&self, address: u64) {
@@ -203,8 +233,19 @@ impl Global {
         self.progress.fetch_add(1, Ordering::AcqRel);
     }
 
+    pub fn era(&self) -> u64 {
+        self.era.load(Ordering::Acquire)
+    }
+
+    pub fn begin_era(&self) {
+        self.era.fetch_add(1, Ordering::AcqRel);
+    }
+
     /// Where an address lies, in words, for a fault.
     pub fn describe(&self, address: u64) -> String {
+        if let Some(words) = self.describer.get().and_then(|describe| describe(address)) {
+            return words;
+        }
         let table = self.table();
         let distance = |region: &&Arc<Region>| match address.checked_sub(region.address) {
             Some(offset) => offset.saturating_sub(region.size),

@@ -17,6 +17,7 @@ use super::order::{Order, Release};
 use super::sites::Sites;
 use crate::dispatch::Dispatch;
 use crate::fault::{Fault, Result};
+use crate::grid_barrier::GridBarrier;
 use crate::memory::request::{Access, Direction};
 use crate::memory::scope::{Caches, Scope};
 use crate::memory::space::Space;
@@ -75,6 +76,8 @@ enum Gap {
 pub struct GlobalRaces<'a> {
     rules: Rules<'a>,
     pages: Pages,
+    /// How often the whole grid had met when `pages` was last emptied.
+    meetings: u32,
 }
 
 #[derive(Default)]
@@ -276,6 +279,7 @@ impl<'a> GlobalRaces<'a> {
                 simd: Simd::detect(),
             },
             pages: Pages::default(),
+            meetings: 0,
         }
     }
 
@@ -292,6 +296,13 @@ impl<'a> GlobalRaces<'a> {
         let Traffic::Access { scope, .. } = step.traffic else {
             return Ok(());
         };
+        // The grid's barrier orders all before it, though AMD's has no fence after its wait.
+        let dispatch = self.rules.dispatch;
+        if let Some(meetings) = dispatch.grid_barrier.as_deref().map(GridBarrier::meetings)
+            && std::mem::replace(&mut self.meetings, meetings) != meetings
+        {
+            self.pages = Pages::default();
+        }
         let writes = access.direction != Direction::Read;
         let counter = step
             .counting
@@ -313,7 +324,13 @@ impl<'a> GlobalRaces<'a> {
         } else {
             self.read(access, now, order)
         };
-        match met {
+        let is_allowed = |address| {
+            dispatch
+                .global
+                .before(address)
+                .is_some_and(|it| it.allows_races())
+        };
+        match met.filter(|&(_, address, ..)| !is_allowed(address)) {
             Some((lane, address, earlier, gap)) => Err(self.rules.race(
                 (HALF * access.half + lane, address, earlier, gap),
                 now,

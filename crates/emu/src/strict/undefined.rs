@@ -1,4 +1,4 @@
-//! Uses of registers, LDS and scratch memory that were never written.
+//! Uses of registers and memory that were never written.
 //!
 //! Each wave has a twin, which starts with every unwritten bit the other way round. Where the two
 //! would branch, address or store differently, the outcome depends on such a bit. Bits that are
@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use wavesmith_isa::Encoding;
 
 use crate::barrier::Event;
+use super::unwritten::{Loaded, Unwritten};
 use crate::cluster::Cluster;
 use crate::dispatch::Dispatch;
 use crate::fault::{Fault, Result};
@@ -40,6 +41,8 @@ struct Origin {
 enum Holder {
     Register(Use),
     Memory(Space),
+    /// Global memory, at this address.
+    Buffer(u64),
 }
 
 pub struct Twin {
@@ -66,6 +69,7 @@ pub struct Twins<'a> {
     has_tainted: bool,
     /// The sources of that step that differ, with the lanes in which they do.
     tainted: Vec<(Origin, u64)>,
+    unwritten: Unwritten,
 }
 
 impl<'a> Twins<'a> {
@@ -79,6 +83,7 @@ impl<'a> Twins<'a> {
                 ..Log::default()
             },
             tainted: Vec::new(),
+            unwritten: Unwritten::new(dispatch.global.clone()),
         }
     }
 
@@ -222,6 +227,44 @@ impl<'a> Twins<'a> {
         Err(self.undefined(what, if is_scalar { !0 } else { lanes }, taken, log))
     }
 
+    /// Has the twin differ in what the wave loaded from unwritten global memory.
+    #[inline(never)]
+    fn follow_global(&mut self, twin: &mut Twin, taken: Taken<'_>, log: &Log) -> Result {
+        let mut loaded = Vec::new();
+        self.unwritten.follow(taken.step, log, &mut loaded)?;
+        for Loaded {
+            register,
+            lane,
+            bits,
+            address,
+        } in loaded
+        {
+            twin.catch_up(register, taken.wave);
+            let other = taken.wave.lane(register.place(), lane) ^ bits;
+            twin.taints[register.index()] |= match register.place() {
+                Place::Vector(row) => {
+                    twin.wave.vectors[usize::from(row)][lane] = other;
+                    1 << lane
+                }
+                place => {
+                    twin.wave.set_uniform(place, other.into(), false);
+                    !0
+                }
+            };
+            let origin = Origin {
+                address: taken.step.address,
+                holder: Holder::Buffer(address),
+            };
+            let earlier = twin.origins.entry(register).or_insert(origin);
+            let is_first =
+                !matches!(earlier.holder, Holder::Buffer(_)) || earlier.address != origin.address;
+            if is_first {
+                *earlier = origin;
+            }
+        }
+        Ok(())
+    }
+
     fn origin(&self, lanes: u64, taken: Taken<'_>, log: &Log) -> Option<Origin> {
         let from_register = self
             .tainted
@@ -250,6 +293,12 @@ impl<'a> Twins<'a> {
             ),
             Some(Holder::Memory(Space::Lds)) => "LDS that was never given a value".to_owned(),
             Some(Holder::Memory(_)) => "scratch memory that was never given a value".to_owned(),
+            Some(Holder::Buffer(address)) => {
+                format!(
+                    "unwritten memory {}",
+                    self.dispatch.global.describe(address)
+                )
+            }
             None => "a value that was never written".to_owned(),
         };
         let mut fault = Fault::new("uninitialized", format!("{what} depends on {holder}"));
@@ -337,8 +386,12 @@ impl Watcher for Twins<'_> {
         outcome: Result,
     ) -> Result {
         match self.outcome.take() {
-            Some(second) => self.compare(&mut twins[taken.slot], taken, log, [outcome, second]),
-            None => outcome,
+            Some(second) => self.compare(&mut twins[taken.slot], taken, log, [outcome, second])?,
+            None => outcome?,
+        }
+        match taken.step.traffic {
+            Traffic::Access { .. } => self.follow_global(&mut twins[taken.slot], taken, log),
+            _ => Ok(()),
         }
     }
 }

@@ -114,6 +114,17 @@ impl<'a> Compressed<'a> {
     }
 }
 
+/// The total size in a header whose magic number has been taken.
+pub(super) fn stated_size(mut rest: impl Read) -> Result<u64, Diagnostic> {
+    match (take_number(&mut rest, 2)?, take_number(&mut rest, 2)?) {
+        (2, _) => take_number(&mut rest, 4),
+        (3, _) => take_number(&mut rest, 8),
+        (version, _) => Err(unsupported(format!(
+            "a compressed bundle of version {version} does not tell its size"
+        ))),
+    }
+}
+
 /// Version 1 does not say where it ends, so its stream must be read through.
 fn stream_size(method: Method, rest: Storage<'_>, plain_size: u64) -> Result<u64, Diagnostic> {
     let mut input = buffered(rest);

@@ -115,6 +115,25 @@ impl<'a> File<'a> {
         File::has_magic(start).then(|| u16::from_le_bytes(*field))
     }
 
+    /// The size of a file whose end is not known. `first` gives as many of its first bytes as are
+    /// asked for, which is never more than its headers say that it has.
+    ///
+    /// # Errors
+    /// If its header is damaged.
+    pub fn stated_size(first: impl Fn(u64) -> &'a [u8]) -> Result<u64> {
+        let header = file_header(first(size_of::<elf::FileHeader64<LE>>() as u64))?;
+        let (offset, count) = (header.e_shoff.get(LE), u64::from(header.e_shnum.get(LE)));
+        let table_end = offset.saturating_add(count * size_of::<elf::SectionHeader64<LE>>() as u64);
+        let bytes = first(table_end);
+        let table = records_at::<elf::SectionHeader64<LE>>(bytes, offset, count);
+        let sections = table.ok_or_else(|| past_the_end("the section table", bytes))?;
+        let stored = sections
+            .iter()
+            .filter(|it| it.sh_type.get(LE) != elf::SHT_NOBITS);
+        let ends = stored.map(|it| it.sh_offset.get(LE).saturating_add(it.sh_size.get(LE)));
+        Ok(ends.fold(table_end, u64::max))
+    }
+
     /// Reads the header and the section table.
     ///
     /// # Errors

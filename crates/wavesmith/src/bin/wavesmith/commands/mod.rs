@@ -8,6 +8,7 @@ mod completions;
 mod devices;
 mod diff;
 mod dis;
+mod exec;
 mod gemm;
 pub mod hsail;
 mod inspect;
@@ -54,6 +55,8 @@ enum Command {
     Gemm(gemm::Arguments),
     /// Run a kernel on the CPU
     Run(run::Arguments),
+    /// Run a HIP program with its kernels on the CPU, and find their faults
+    Exec(exec::Arguments),
     /// List the GPUs that code can be built for
     Targets(targets::Arguments),
     /// List the GPUs of this machine
@@ -81,6 +84,7 @@ impl Command {
             Command::Check(arguments) => check::run(arguments),
             Command::Gemm(arguments) => gemm::run(arguments),
             Command::Run(arguments) => run::run(arguments),
+            Command::Exec(arguments) => exec::run(arguments),
             Command::Targets(arguments) => targets::run(arguments),
             Command::Devices(arguments) => devices::run(arguments),
             Command::Links(arguments) => links::run(arguments),
@@ -92,8 +96,14 @@ impl Command {
 
 /// Runs the command that `arguments`, the program's name first, ask for.
 pub fn run(arguments: &[OsString]) -> Outcome {
-    let mut arguments = files::expand_response_files(arguments)?;
+    let own = match arguments.get(1) {
+        Some(name) if name == "exec" => exec::count_own(arguments),
+        _ => arguments.len(),
+    };
+    let (own, passed_on) = arguments.split_at(own);
+    let mut arguments = files::expand_response_files(own)?;
     target_flags::respell(&mut arguments);
+    arguments.extend_from_slice(passed_on);
     match parse(&arguments) {
         Ok(command) => command.run(),
         Err(help) if !help.use_stderr() => files::print(help.to_string()),

@@ -2,6 +2,7 @@
 
 mod data_file;
 mod npy;
+mod replay;
 mod value;
 
 use std::io::{self, BufWriter, Write};
@@ -21,7 +22,7 @@ use crate::files;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Assembly, an object, a code object, a bundle, or a host library with bundles inside
+    /// Assembly, an object, a code object, a bundle, a host library with bundles inside, or a launch file
     file: PathBuf,
     /// The kernel's arguments in order: in:FILE, out:FILE:BYTES, inout:FILE, u32:7, f32:1.5, ...
     ///
@@ -37,18 +38,21 @@ pub struct Arguments {
     /// The kernel to run [default: the only one]
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
-    /// Workgroups in the grid
-    #[arg(long, value_name = "X[,Y,Z]", default_value = "1", value_parser = parse_sizes)]
-    groups: [u32; 3],
+    /// Workgroups in the grid [default: 1]
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_sizes)]
+    groups: Option<[u32; 3]>,
     /// Work-items in a workgroup [default: one wave]
     #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_sizes)]
     group_size: Option<[u32; 3]>,
     /// Workgroups in a cluster [default: as the kernel's metadata says]
     #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_sizes)]
     cluster_size: Option<[u32; 3]>,
-    /// LDS beyond the kernel's fixed size
-    #[arg(long, value_name = "BYTES", default_value = "0")]
-    lds: u32,
+    /// Let the workgroups wait for each other at the barrier of AMD's device library
+    #[arg(long)]
+    cooperative: bool,
+    /// LDS beyond the kernel's fixed size [default: 0]
+    #[arg(long, value_name = "BYTES")]
+    lds: Option<u32>,
     /// Scratch memory for each lane of a kernel with a dynamic stack [default: 16384]
     #[arg(long, value_name = "BYTES")]
     stack: Option<u32>,
@@ -87,19 +91,31 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Outcome {
     let limits = arguments.assembly.limits.limits()?;
     let device = Device::new();
-    let kernel = load_kernel(&arguments, &device)?;
     let name = files::input_name(&arguments.file);
-    let named = arguments
-        .values
-        .iter()
-        .map(|named| (named.name.as_deref(), &named.value));
-    let values = kernel.arrange(named).map_err(|cause| cause.about(&name))?;
-    let (passed, outputs) = value::upload(&values, &device, &limits)?;
+    let (kernel, launch, passed, outputs) = if replay::is_launch_file(&arguments.file) {
+        if !arguments.values.is_empty() || arguments.kernel.is_some() {
+            return Err(Failure::usage(
+                "a launch file names its own kernel and arguments",
+            ));
+        }
+        let (kernel, launch, passed) = replay::load(&arguments.file, &device, &limits)?;
+        (kernel, launch, passed, Vec::new())
+    } else {
+        let kernel = load_kernel(&arguments, &device)?;
+        let named = arguments
+            .values
+            .iter()
+            .map(|named| (named.name.as_deref(), &named.value));
+        let values = kernel.arrange(named).map_err(|cause| cause.about(&name))?;
+        let (passed, outputs) = value::upload(&values, &device, &limits)?;
+        let one_wave = Launch::new([1; 3], [kernel.target().wave_size.lanes(), 1, 1]);
+        (kernel, one_wave, passed, outputs)
+    };
 
     let mut trace = BufWriter::new(io::stdout().lock());
     let mut printed = Ok(());
     let outcome =
-        device.launch_tracing(&kernel, &arguments.launch(&kernel), &passed, &mut |line| {
+        device.launch_tracing(&kernel, &arguments.apply_to(launch), &passed, &mut |line| {
             if printed.is_ok() {
                 printed = writeln!(trace, "{line}");
             }
@@ -115,11 +131,12 @@ pub fn run(arguments: Arguments) -> Outcome {
 }
 
 impl Arguments {
-    fn launch(&self, kernel: &Kernel) -> Launch {
-        let one_wave = [kernel.target().wave_size.lanes(), 1, 1];
-        let mut launch = Launch::new(self.groups, self.group_size.unwrap_or(one_wave));
-        launch.cluster_size = self.cluster_size;
-        launch.lds = self.lds;
+    fn apply_to(&self, mut launch: Launch) -> Launch {
+        launch.groups = self.groups.unwrap_or(launch.groups);
+        launch.group_size = self.group_size.unwrap_or(launch.group_size);
+        launch.cluster_size = self.cluster_size.or(launch.cluster_size);
+        launch.cooperative |= self.cooperative;
+        launch.lds = self.lds.unwrap_or(launch.lds);
         launch.stack = self.stack.unwrap_or(launch.stack);
         launch.strict = self.strict;
         launch.allow = self.allow.clone();
