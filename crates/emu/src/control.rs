@@ -137,7 +137,12 @@ const INTERRUPT_MESSAGE: u64 = 1;
 
 impl Control {
     pub fn new(meaning: Meaning, operands: &Operands, address: u64) -> Control {
-        let mut sources = operands.sources().map(|source| source.place);
+        // `ds_gws_barrier` has its count where other LDS instructions have an address or data.
+        let count = operands.place(Role::Vdata).or(operands.place(Role::Vaddr));
+        let mut sources = (count
+            .filter(|_| matches!(meaning, Meaning::GridBarrier))
+            .into_iter())
+        .chain(operands.sources().map(|source| source.place));
         let distance = operands.instruction.branch_distance();
         Control {
             meaning,

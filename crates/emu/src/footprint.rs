@@ -12,9 +12,11 @@ use crate::fault::Result;
 use crate::memory::request::{Access, Direction, Log};
 use crate::memory::scope::{Caches, Scope};
 use crate::memory::space::Space;
+use crate::program::Block;
 use crate::row::lanes_of;
 use crate::step::Traffic;
 use crate::watch::{Taken, Watcher};
+use crate::wave::Wave;
 
 /// The bytes of a page, each of which has a bit.
 const PAGE: u64 = 4096;
@@ -151,6 +153,10 @@ impl Watcher for Footprint {
     type Cluster = ();
 
     fn admit(&mut self, _: &Cluster) {}
+
+    fn is_calm(&self, (): &(), _: &Block, _: usize, _: &Wave) -> bool {
+        true
+    }
 
     fn after(&mut self, (): &mut (), taken: Taken<'_>, log: &Log, outcome: Result) -> Result {
         match taken.step.traffic {

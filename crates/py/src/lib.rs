@@ -6,6 +6,7 @@ mod builder;
 mod check;
 mod emulator;
 mod errors;
+mod hip;
 mod hsail;
 mod jobs;
 mod options;
@@ -19,6 +20,8 @@ mod _native {
     use crate::check::{check, fix};
     #[pymodule_export]
     use crate::emulator::{Buffer, Device};
+    #[pymodule_export]
+    use crate::hip::{HipBuffer, HipDevice, HipKernel};
     #[pymodule_export]
     use crate::hsail::Module;
     #[pymodule_export]

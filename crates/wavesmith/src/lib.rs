@@ -30,6 +30,7 @@ mod build;
 pub mod check;
 mod declared_target;
 pub mod flags;
+pub mod hip;
 pub mod kernel;
 pub mod toolchain;
 

@@ -224,7 +224,7 @@ impl Addressing {
     }
 
     /// Any case. The request leaves out the lanes that are not wholly in a buffer's range. The flag
-    /// tells whether it must be made dword by dword: if a lane is partly in range, or its dwords lie apart.
+    /// tells whether it must be made in smaller pieces: if a lane is partly in range, or its bytes lie apart.
     #[inline(never)]
     pub fn locate(&self, wave: &Wave, piece: Piece) -> (Request, bool) {
         let Piece {
@@ -391,8 +391,12 @@ impl Addressing {
             },
             fitting(size),
         );
-        let is_split =
-            size > 4 && (resource.swizzle.is_some() || (whole != lanes && fitting(4) != whole));
+        let straddles = |(element, _): (u32, u64)| {
+            let is_over = |lane| offset(lane) as u32 % element + size > element;
+            size > 4 || lanes & half_where(is_over) != 0
+        };
+        let is_split = resource.swizzle.is_some_and(straddles)
+            || (size > 4 && whole != lanes && fitting(4) != whole);
         let request = match resource.swizzle {
             None => Request::from_addresses(half, whole, size, |lane| {
                 base.wrapping_add(index(lane) * stride + offset(lane))

@@ -70,8 +70,17 @@ impl Transfer {
                 size: piece.size.min(4),
                 ..piece
             };
-            let (request, _) = self.addressing.locate(wave, piece);
-            port.load_any(&mut wave.scratch, &request, &mut rows[dword..])?;
+            let (request, is_split) = self.addressing.locate(wave, piece);
+            if !is_split {
+                port.load_any(&mut wave.scratch, &request, &mut rows[dword..])?;
+                continue;
+            }
+            rows[dword] = Row::ZERO;
+            for (shift, byte) in bytes_of(piece) {
+                let (request, mut loaded) = (self.addressing.locate(wave, byte).0, [Row::ZERO]);
+                port.load_any(&mut wave.scratch, &request, &mut loaded)?;
+                rows[dword] = Row::from_fn(|lane| rows[dword][lane] | loaded[0][lane] << shift);
+            }
         }
         Ok(())
     }
@@ -84,11 +93,33 @@ impl Transfer {
                 size: piece.size.min(4),
                 ..piece
             };
-            let (request, _) = self.addressing.locate(wave, piece);
-            port.store_any(&mut wave.scratch, &request, &rows[dword..])?;
+            let (request, is_split) = self.addressing.locate(wave, piece);
+            if !is_split {
+                port.store_any(&mut wave.scratch, &request, &rows[dword..])?;
+                continue;
+            }
+            for (shift, byte) in bytes_of(piece) {
+                let (request, _) = self.addressing.locate(wave, byte);
+                let shifted = Row::from_fn(|lane| rows[dword][lane] >> shift);
+                port.store_any(&mut wave.scratch, &request, &[shifted])?;
+            }
         }
         Ok(())
     }
+}
+
+/// Each byte of a piece, with its shift in the register.
+fn bytes_of(piece: Piece) -> impl Iterator<Item = (u32, Piece)> {
+    (0..piece.size).map(move |byte| {
+        (
+            8 * byte,
+            Piece {
+                step: piece.step + byte,
+                size: 1,
+                ..piece
+            },
+        )
+    })
 }
 
 #[inline(always)]
@@ -232,7 +263,7 @@ fn store_any(op: &Op, wave: &mut Wave, context: &mut Context, piece: Piece) -> R
             .port
             .store_any(&mut wave.scratch, &request, &wave.vectors[first..]);
     }
-    let staged = &mut context.staged[..piece.size as usize / 4];
+    let staged = &mut context.staged[..piece.size.div_ceil(4) as usize];
     staged.copy_from_slice(&wave.vectors[first..][..staged.len()]);
     transfer.store_dwords(wave, &mut context.port, piece, staged)
 }

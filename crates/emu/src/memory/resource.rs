@@ -92,8 +92,13 @@ impl Resource {
         field.get(self.gpu, self.bits) as u32
     }
 
+    /// As an instruction would have it. Before gfx10, that has the two parts the other way round.
     pub fn format(&self) -> u32 {
-        self.field(ResourceField::Format)
+        let whole = self.field(ResourceField::Format);
+        match self.gpu.generation() < Generation::Gfx10 {
+            true => (whole & 7) << 4 | self.field(ResourceField::DataFormat),
+            false => whole,
+        }
     }
 
     /// The stride of an access without a format. Up to gfx950, a resource that adds the lane's

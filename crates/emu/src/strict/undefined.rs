@@ -10,8 +10,8 @@
 use foldhash::HashMap;
 use wavesmith_isa::Encoding;
 
-use crate::barrier::Event;
 use super::unwritten::{Loaded, Unwritten};
+use crate::barrier::Event;
 use crate::cluster::Cluster;
 use crate::dispatch::Dispatch;
 use crate::fault::{Fault, Result};
@@ -232,6 +232,7 @@ impl<'a> Twins<'a> {
     fn follow_global(&mut self, twin: &mut Twin, taken: Taken<'_>, log: &Log) -> Result {
         let mut loaded = Vec::new();
         self.unwritten.follow(taken.step, log, &mut loaded)?;
+        self.has_tainted |= !loaded.is_empty();
         for Loaded {
             register,
             lane,

@@ -174,6 +174,27 @@ class Device:
         options: dict[str, object],
     ) -> tuple[int, str | None, list[str]]: ...
 
+# For `hip`.
+@final
+class HipBuffer:
+    @property
+    def address(self) -> int: ...
+
+@final
+class HipKernel:
+    def run(
+        self, arguments: bytes, groups: Sequence[int], group_size: Sequence[int], lds: int
+    ) -> None: ...
+
+@final
+class HipDevice:
+    def __new__(cls, number: int) -> Self: ...
+    @property
+    def target(self) -> str: ...
+    def upload(self, bytes: bytes) -> HipBuffer: ...
+    def read(self, buffer: HipBuffer) -> bytes: ...
+    def load(self, code: bytes, name: str) -> HipKernel: ...
+
 # For `builder`.
 _Term: TypeAlias = Expr | float
 _Policy: TypeAlias = Literal["sequential", "round-robin", "random", "cooperative", "priority"]

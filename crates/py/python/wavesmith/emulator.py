@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._arrays import Copies, check_dtype
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -16,21 +17,6 @@ if TYPE_CHECKING:
 __all__ = ["Lds", "Report", "launch", "run"]
 
 _Sizes: TypeAlias = int | Sequence[int]
-
-# The dtypes for each of the builder's types that is no plain integer or float of numpy's.
-_OTHER_DTYPES: dict[str, tuple[str, ...]] = {
-    "bool": ("uint32", "int32"),
-    "pointer": ("uint64",),
-    "bf16": ("bfloat16", "uint16"),
-    "fp8": ("float8_e4m3fn", "float8_e4m3fnuz", "uint8"),
-    "bf8": ("float8_e5m2", "float8_e5m2fnuz", "uint8"),
-    "e8m0": ("float8_e8m0fnu", "uint8"),
-    "fp6": ("uint8",),
-    "bf6": ("uint8",),
-    "fp4": ("uint8",),
-    "complex_f32": ("complex64",),
-    "complex_f64": ("complex128",),
-}
 
 
 class Lds(NamedTuple):
@@ -95,7 +81,7 @@ def launch(
     """
     for name, value in parameters.items():
         if isinstance(value, np.ndarray):
-            _check_dtype(name, value, kernel._element(name))
+            check_dtype(name, value.dtype.name, kernel._element(name))
     memory = _Memory()
     values = {
         name: memory.buffer_for(value).address if isinstance(value, np.ndarray) else value
@@ -107,18 +93,6 @@ def launch(
     return memory.run(kernel.code_object(), passed, {**grid, **options})
 
 
-def _check_dtype(name: str, array: NDArray[Any], element: str | None) -> None:
-    if element is None:
-        return
-    kind = {"i": "int", "u": "uint", "f": "float"}.get(element[0], "")
-    fitting = _OTHER_DTYPES.get(element, (kind + element[1:],))
-    if array.dtype.name not in fitting:
-        raise TypeError(
-            f"`{name}` is an array of {element}, so its dtype must be {' or '.join(fitting)}, "
-            f"not {array.dtype.name}: convert it with `astype`"
-        )
-
-
 def _triple(sizes: _Sizes | None) -> list[int] | None:
     if sizes is None:
         return None
@@ -128,23 +102,12 @@ def _triple(sizes: _Sizes | None) -> list[int] | None:
     return given + [1] * (3 - len(given))
 
 
-class _Memory:
-    """The arrays of one run, each with its copy on the device."""
+class _Memory(Copies[_native.Buffer]):
+    """An emulated device for one run."""
 
     def __init__(self) -> None:
         self.device = _native.Device()
-        self.copies: list[tuple[NDArray[Any], _native.Buffer]] = []
-
-    def buffer_for(self, array: NDArray[Any]) -> _native.Buffer:
-        if array.dtype.hasobject or not array.dtype.isnative:
-            raise TypeError(f"a kernel cannot read an array of {array.dtype}")
-        for earlier, buffer in self.copies:
-            if earlier.__array_interface__ == array.__array_interface__:
-                return buffer
-            if np.shares_memory(earlier, array):
-                raise ValueError("two arrays overlap: pass the very same array twice, or a copy")
-        self.copies.append((array, self.device.upload(array.tobytes())))
-        return self.copies[-1][1]
+        super().__init__(self.device.upload, self.device.read)
 
     def run(
         self,
@@ -153,10 +116,5 @@ class _Memory:
         options: dict[str, object],
     ) -> Report:
         report = Report(*self.device.run(code, arguments, options))
-        for array, buffer in self.copies:
-            result = self.device.read(buffer)
-            if array.flags.writeable:
-                array[...] = np.frombuffer(result, array.dtype).reshape(array.shape)
-            elif result != array.tobytes():
-                raise ValueError("the kernel wrote to an array that is read-only")
+        self.copy_back()
         return report

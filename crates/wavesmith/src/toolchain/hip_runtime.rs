@@ -39,8 +39,12 @@ struct Properties([u8; 4096]);
 pub struct HipRuntime(ManuallyDrop<Library>);
 
 impl HipRuntime {
-    /// Loads the library of the ROCm installation, or else the system's.
+    /// The library that this process already has, that of the ROCm installation, or else the
+    /// system's.
     pub fn load() -> io::Result<HipRuntime> {
+        if let Some(library) = LIBRARY_NAMES.iter().find_map(|name| already_loaded(name)) {
+            return Ok(HipRuntime(ManuallyDrop::new(library)));
+        }
         let folder =
             rocm::rocm_root().map(|root| root.join(if cfg!(windows) { "bin" } else { "lib" }));
         let mut failure = None;
@@ -64,6 +68,14 @@ impl HipRuntime {
                 "cannot load the HIP runtime: {cause}"
             ))),
         }
+    }
+
+    /// # Safety
+    /// `F` must be the type of a pointer to the function.
+    pub(crate) unsafe fn function<F: Copy>(&self, name: &str) -> io::Result<F> {
+        // SAFETY: the caller promises the type, and the library is never unloaded.
+        let found = unsafe { self.0.get::<F>(name.as_bytes()) };
+        found.map(|symbol| *symbol).map_err(io::Error::other)
     }
 
     /// Every device, in HIP's order. With no GPU the list is empty.
@@ -111,5 +123,22 @@ impl HipRuntime {
             id,
             unique_id: 0,
         })
+    }
+}
+
+/// A second runtime in one process would know nothing of the first one's memory.
+fn already_loaded(name: &str) -> Option<Library> {
+    #[cfg(target_os = "linux")]
+    {
+        use libloading::os::unix;
+        const ONLY_IF_LOADED: c_int = 4;
+        // SAFETY: nothing new is loaded, so no initialiser runs.
+        let found = unsafe { unix::Library::open(Some(name), unix::RTLD_LAZY | ONLY_IF_LOADED) };
+        found.ok().map(Library::from)
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        _ = name;
+        None
     }
 }

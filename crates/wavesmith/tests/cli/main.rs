@@ -8,6 +8,7 @@ mod bundling;
 mod checking;
 mod ci;
 mod clang;
+mod exec;
 mod foreign_binaries;
 mod gemm;
 mod hand_over;

@@ -1,0 +1,74 @@
+"""Arrays that are already on a GPU, such as those of PyTorch, CuPy or JAX."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# DLPack's numbers for CUDA, as which some libraries give ROCm, for ROCm, and for its pinned memory.
+_ON_A_GPU = (2, 10, 11)
+_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
+_SMALL_FLOATS = {
+    10: "float8_e4m3fn",
+    11: "float8_e4m3fnuz",
+    12: "float8_e5m2",
+    13: "float8_e5m2fnuz",
+    14: "float8_e8m0fnu",
+}
+
+
+class DeviceArray(NamedTuple):
+    address: int
+    dtype: str
+    owner: object
+    """What must live for as long as the memory is used."""
+
+
+class _Tensor(ctypes.Structure):
+    """DLPack's `DLTensor`."""
+
+    _fields_ = (
+        ("data", ctypes.c_size_t),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+_tensor_in = ctypes.PYFUNCTYPE(ctypes.POINTER(_Tensor), ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def on_device(name: str, value: Any) -> DeviceArray | None:
+    """The parameter `name` as an array on a GPU, if it is one."""
+    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _ON_A_GPU:
+        capsule = value.__dlpack__()
+        tensor = _tensor_in(capsule, b"dltensor").contents
+        if tensor.strides:
+            _check_dense(name, tensor.shape[: tensor.ndim], tensor.strides[: tensor.ndim], 1)
+        usual = f"{_KINDS.get(tensor.code, 'unknown')}{tensor.bits}"
+        dtype = _SMALL_FLOATS.get(tensor.code, usual)
+        return DeviceArray(tensor.data + tensor.byte_offset, dtype, capsule)
+    if interface := getattr(value, "__cuda_array_interface__", None):
+        element = np.dtype(interface["typestr"])
+        if interface.get("strides"):
+            _check_dense(name, interface["shape"], interface["strides"], element.itemsize)
+        return DeviceArray(interface["data"][0], element.name, value)
+    return None
+
+
+def _check_dense(name: str, shape: Sequence[int], strides: Sequence[int], step: int) -> None:
+    for size, stride in reversed(list(zip(shape, strides, strict=True))):
+        if size > 1 and stride != step and 0 not in shape:
+            raise ValueError(f"`{name}` is not contiguous in C order")
+        step *= size
