@@ -6,7 +6,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
 
 use crate::runtime::RUNTIME;
-use crate::{faults, memory, printf, streams};
+use crate::{faults, memory, streams};
 
 /// The process that started the runtime. A fork of it has none of the streams' threads.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -44,9 +44,11 @@ extern "C" fn conclude() {
         memory::report_leaks();
     }
     if faults::count() != 0 {
-        printf::flush();
         let status = STATUS.load(Ordering::Relaxed) & 0xff;
-        // SAFETY: only other libraries' destructors are left out.
-        unsafe { libc::_exit(if status == 0 { 1 } else { status }) };
+        // SAFETY: every stream is written out, and only other libraries' destructors are left out.
+        unsafe {
+            libc::fflush(std::ptr::null_mut());
+            libc::_exit(if status == 0 { 1 } else { status });
+        }
     }
 }
