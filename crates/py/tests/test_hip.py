@@ -33,7 +33,9 @@ def under_exec(request, program_path, tmp_path, monkeypatch):
 
     def run(script):
         words = ["exec", f"-mcpu={request.param}", "--strict", "--", sys.executable, "-c"]
-        return subprocess.run([program_path, *words, START + script], capture_output=True, text=True)
+        return subprocess.run(
+            [program_path, *words, START + script], capture_output=True, text=True
+        )
 
     return run
 
