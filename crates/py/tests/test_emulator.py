@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -74,6 +75,15 @@ k: v_add_nc_u32 v0, 1, v0
 """
 
 
+@pytest.fixture
+def heeding_ctrl_c():
+    """A shell has its background jobs ignore the signal, and Python then leaves it so."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+@pytest.mark.usefixtures("heeding_ctrl_c")
 def test_ctrl_c_ends_a_run():
     timer = threading.Timer(0.1, _thread.interrupt_main)
     timer.start()
