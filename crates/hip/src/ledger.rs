@@ -163,10 +163,8 @@ fn overlaps<'t>(ours: &'t [Touch], theirs: &'t [Touch]) -> Vec<[&'t Touch; 2]> {
 fn race([(work, ours), (other_work, theirs)]: [(&Work, &Touch); 2]) -> Diagnostic {
     let address = ours.range.start.max(theirs.range.start);
     let message = format!(
-        "memory {} is {} and {} in two streams, in no certain order",
-        place_of(address),
-        participle(theirs),
-        participle(ours)
+        "two streams use memory {} in no certain order",
+        place_of(address)
     );
     let fault = blame(
         Diagnostic::error("stream-race", message),
