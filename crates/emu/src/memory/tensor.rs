@@ -222,7 +222,10 @@ impl TileCopy {
         for tile in 0..descriptor.tiles() {
             let (pieces, size) = descriptor.pieces(tile, self.meaning == Meaning::ToLds)?;
             for pieces in pieces.chunks(HALF) {
-                let in_lds = spread(pieces.iter().map(|piece| Some(piece.lds)), size);
+                // Triton steps over the LDS's padding by rows that are longer than the tensor's.
+                let is_used =
+                    |piece: &Piece| self.meaning == Meaning::ToLds || piece.memory.is_some();
+                let in_lds = spread(pieces.iter().map(|it| is_used(it).then_some(it.lds)), size);
                 let in_memory = spread(pieces.iter().map(|piece| piece.memory), size);
                 let [from, to] = match self.meaning {
                     Meaning::ToLds => [&in_memory, &in_lds],
