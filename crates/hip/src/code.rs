@@ -40,7 +40,7 @@ pub struct Loaded {
 #[derive(Clone)]
 pub struct Symbol {
     unit: u64,
-    pub name: Arc<str>,
+    name: Arc<str>,
 }
 
 #[derive(Default)]
@@ -275,21 +275,23 @@ impl Drop for Loaded {
     }
 }
 
-impl Symbol {
-    pub fn kernel(&self, device: usize) -> Result<(Kernel, Arc<Loaded>)> {
-        let loaded = unit(self.unit)?.load(device)?;
-        Ok((
-            loaded.kernel(&self.name).ok_or(Status::INVALID_FUNCTION)?,
-            loaded,
-        ))
-    }
+/// The kernel that `key` stands for, with the code that must stay loaded for it.
+pub fn kernel(key: u64, device: usize) -> Result<(Kernel, Arc<Loaded>)> {
+    let symbol = symbol(key).ok_or(Status::INVALID_FUNCTION)?;
+    let loaded = unit(symbol.unit)?.load(device)?;
+    let kernel = loaded
+        .kernel(&symbol.name)
+        .ok_or(Status::INVALID_FUNCTION)?;
+    Ok((kernel, loaded))
+}
 
-    pub fn variable(&self) -> Result<Buffer> {
-        unit(self.unit)?
-            .variable(&self.name)
-            .map_err(|status| match status {
-                Status::NOT_FOUND => Status::INVALID_SYMBOL,
-                other => other,
-            })
-    }
+/// The variable that `key` stands for, on the current device.
+pub fn variable(key: u64) -> Result<Buffer> {
+    let symbol = symbol(key).ok_or(Status::INVALID_SYMBOL)?;
+    unit(symbol.unit)?
+        .variable(&symbol.name)
+        .map_err(|status| match status {
+            Status::NOT_FOUND => Status::INVALID_SYMBOL,
+            other => other,
+        })
 }

@@ -73,8 +73,7 @@ impl KernelLaunch {
         grid: Grid,
         passed: Passed,
     ) -> Result<Arc<KernelLaunch>> {
-        let symbol = code::symbol(function).ok_or(Status::INVALID_FUNCTION)?;
-        let (kernel, loaded) = symbol.kernel(device)?;
+        let (kernel, loaded) = code::kernel(function, device)?;
         check(&kernel, &grid)?;
         let mut launch = Launch::new(grid.groups, grid.group_size);
         (launch.lds, launch.cluster_size) = (grid.lds as u32, grid.cluster_size);

@@ -140,9 +140,7 @@ fn copy_rows([to, from]: [Side; 2], width: u64, rows: u64, direction: u32) -> Pl
 
 /// The address of some bytes of a variable.
 pub fn in_variable(symbol: u64, offset: u64, size: u64) -> Result<u64> {
-    let variable = code::symbol(symbol)
-        .ok_or(Status::INVALID_SYMBOL)?
-        .variable()?;
+    let variable = code::variable(symbol)?;
     Ok(variable
         .part(offset, size)
         .ok_or(Status::INVALID_VALUE)?

@@ -28,8 +28,7 @@ pub struct Attributes {
 }
 
 fn kernel(function: u64) -> Result<Kernel> {
-    let symbol = code::symbol(function).ok_or(Status::INVALID_FUNCTION)?;
-    Ok(symbol.kernel(CURRENT_DEVICE.get())?.0)
+    Ok(code::kernel(function, CURRENT_DEVICE.get())?.0)
 }
 
 fn attributes(function: u64) -> Result<Attributes> {

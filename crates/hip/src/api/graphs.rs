@@ -179,11 +179,8 @@ pub extern "C" fn hipGraphNodeGetDependencies(
 ) -> Status {
     call(|| {
         give_nodes(graph::owner_of(node)?, &nodes, &count, |graph| {
-            graph
-                .edges()
-                .filter(|edge| edge.1 == node)
-                .map(|edge| edge.0)
-                .collect()
+            let found = graph.nodes.get(&node);
+            found.map(|it| it.dependencies.clone()).unwrap_or_default()
         })
     })
 }

@@ -1,6 +1,6 @@
 //! Code: what compiled programs register as they start, and modules.
 
-use crate::error::{Result, Status, require};
+use crate::error::{Status, require};
 use crate::image::Image;
 use crate::memory::{self, Kind, Request};
 use crate::pointers::{In, Out, Text};
@@ -14,12 +14,6 @@ pub struct Wrapper {
     magic: u32,
     version: u32,
     binary: In<u8>,
-}
-
-fn variable(symbol: u64) -> Result<wavesmith_emu::Buffer> {
-    code::symbol(symbol)
-        .ok_or(Status::INVALID_SYMBOL)?
-        .variable()
 }
 
 #[unsafe(no_mangle)]
@@ -86,12 +80,12 @@ pub extern "C" fn __hipRegisterSurface() {}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetSymbolAddress(address: Out<u64>, symbol: u64) -> Status {
-    call(|| address.set(variable(symbol)?.address()))
+    call(|| address.set(code::variable(symbol)?.address()))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetSymbolSize(size: Out<u64>, symbol: u64) -> Status {
-    call(|| size.set(variable(symbol)?.size()))
+    call(|| size.set(code::variable(symbol)?.size()))
 }
 
 #[unsafe(no_mangle)]

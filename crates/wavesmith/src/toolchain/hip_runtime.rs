@@ -7,7 +7,7 @@ use std::io;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use libloading::{Library, Symbol};
+use libloading::Library;
 
 use super::{Device, rocm};
 
@@ -84,8 +84,7 @@ impl HipRuntime {
         let mut count: c_int = 0;
         // SAFETY: this is the function's declaration in `hip_runtime_api.h`.
         let status = unsafe {
-            let get: Symbol<unsafe extern "C" fn(*mut c_int) -> c_int> =
-                self.0.get(NAME.as_bytes()).map_err(io::Error::other)?;
+            let get: unsafe extern "C" fn(*mut c_int) -> c_int = self.function(NAME)?;
             get(&mut count)
         };
         match status {
@@ -104,7 +103,7 @@ impl HipRuntime {
         type Get = unsafe extern "C" fn(*mut Properties, c_int) -> c_int;
         let found = PROPERTY_LAYOUTS.iter().find_map(|&(name, offset)| {
             // SAFETY: `Get` is the declaration of both functions in `hip_runtime_api.h`.
-            let get = unsafe { self.0.get::<Get>(name.as_bytes()) };
+            let get = unsafe { self.function::<Get>(name) };
             Some((get.ok()?, offset))
         });
         let (get, offset) =

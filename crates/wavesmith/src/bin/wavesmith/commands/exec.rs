@@ -9,10 +9,9 @@ use std::ffi::{OsStr, OsString};
 use std::num::NonZeroU8;
 use std::path::{self, PathBuf};
 
-use wavesmith::Diagnostic;
-use wavesmith::emu::Allowance;
 use wavesmith_isa::Target;
 
+use super::run::parse_allowance;
 use crate::failure::{Failure, Outcome};
 use crate::files;
 
@@ -145,8 +144,5 @@ fn print(variables: &Variables) -> Outcome {
 }
 
 fn check_allowance(code: &str) -> Result<String, String> {
-    let parsed: Result<Allowance, Diagnostic> = code.parse();
-    parsed
-        .map(|_| code.to_owned())
-        .map_err(|cause| cause.message)
+    parse_allowance(code).map(|_| code.to_owned())
 }

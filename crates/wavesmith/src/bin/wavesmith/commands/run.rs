@@ -227,7 +227,7 @@ fn parse_sizes(text: &str) -> Result<[u32; 3], String> {
     Ok(sizes.ok_or("each size must be at least 1")?)
 }
 
-fn parse_allowance(code: &str) -> Result<Allowance, String> {
+pub fn parse_allowance(code: &str) -> Result<Allowance, String> {
     code.parse().map_err(|cause: Diagnostic| cause.message)
 }
 
